@@ -1,6 +1,5 @@
 """The program: its table of commands, and the one place where errors become exit codes."""
 
-import signal
 import sys
 from importlib import import_module
 from typing import Annotated
@@ -8,6 +7,7 @@ from typing import Annotated
 import typer
 
 from envsmith.cli import output
+from envsmith.cli.signals import stop_cleanly_on_signals
 from envsmith.errors import EnvsmithError, InputError, from_os_error
 
 # Each is a module in cli/commands with a function `command`, or a Typer `group`.
@@ -78,14 +78,6 @@ def _recover_builds() -> None:
             output.message(f"Undid an unfinished change to {prefix}.")
 
 
-def _stop_cleanly_on_signals() -> None:
-    """A scheduler's SIGTERM and a closed terminal then undo a build, as Ctrl-C does."""
-    for name in ("SIGTERM", "SIGHUP", "SIGBREAK"):
-        number = getattr(signal, name, None)
-        if number and signal.getsignal(number) == signal.SIG_DFL:
-            signal.signal(number, lambda caught, _: sys.exit(128 + caught))
-
-
 def _run(arguments: list[str]) -> int:
     _recover_builds()
     # Building every command's options takes longer than a whole `resolve`.
@@ -117,7 +109,7 @@ def _run_and_report(arguments: list[str]) -> int:
 
 
 def exit_code_of(arguments: list[str]) -> int:
-    _stop_cleanly_on_signals()
+    stop_cleanly_on_signals()
     output.prepare_streams()
     try:
         status = _run_and_report(arguments)

@@ -30,7 +30,7 @@ SIGNALS = pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGKILL], ids
 def strike(number, moment, arguments=BUILD_NEW):
     arguments = [each for each in arguments if each != "--no-verify" or "probe" not in moment]
     child = start(*arguments, launcher=(STRIKE, str(int(number)), moment))
-    _, said = child.communicate()
+    _, said = child.communicate(timeout=120)
     assert child.returncode == (130 if number == signal.SIGINT else -number), (moment, said)
     assert "Traceback" not in said, said
 
@@ -103,7 +103,7 @@ def test_in_the_middle_of_a_download(envsmith, locks, number, file):
 
     locks.fault = half_then_signal
     child = start(*BUILD_NEW)
-    assert "Traceback" not in child.communicate()[1] and child.returncode != 0
+    assert "Traceback" not in child.communicate(timeout=120)[1] and child.returncode != 0
     if number == signal.SIGKILL:
         envsmith("list", code=0)
     assert tree("env") == before
@@ -121,3 +121,31 @@ def test_while_writing_a_lock(envsmith, locks, number):
     envsmith(*again, code=0)
     envsmith(*again, "--check", code=0)
     assert sorted(os.listdir("old")) == ["conda-lock.yml", "environment.yml"]
+
+
+SIGNAL_DURING_AN_IMPORT = """
+import _imp, os, sys, threading, time
+from envsmith.cli.app import exit_code_of
+
+def signal_while_holding_the_import_lock():
+    _imp.acquire_lock()
+    held.set()
+    time.sleep(0.3)
+    os.kill(os.getpid(), int(sys.argv[1]))
+    _imp.release_lock()
+
+exit_code_of(["--version"])
+held = threading.Event()
+threading.Thread(target=signal_while_holding_the_import_lock).start()
+held.wait()
+try:
+    import wave
+except (KeyboardInterrupt, SystemExit):
+    print("the lock is held" if _imp.lock_held() else "stopped")
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_an_import_leaves_other_threads_free(number):
+    said, _ = start(int(number), launcher=("-c", SIGNAL_DURING_AN_IMPORT)).communicate(timeout=60)
+    assert said.splitlines()[-1] == "stopped"

@@ -5,14 +5,16 @@ from pathlib import Path
 import pytest
 import trustme
 
-from tests.mirror import CPU, Mirror, basic_packages
+from envsmith.system.settings import data_dir
+from tests.mirror import CPU, Mirror, basic_packages, measure_this_python
 
 LOGIN = "alice:s3cr3t-word"
 CREATE = ("create", *CPU, "-p", "env", "--no-verify")
 
 
 @pytest.fixture
-def packages(tmp_path_factory):
+def packages(home, tmp_path_factory):
+    measure_this_python(data_dir())
     return basic_packages(tmp_path_factory.mktemp("packages"))
 
 
