@@ -51,7 +51,13 @@ def beside_peers(folder: Path, release: str) -> Iterator[Result]:
         peer.lock()
     tools: list[Tool] = [own, *peers]
     for _, tool in itertools.product(range(_LOCK_ROUNDS), tools):
-        yield f"lock {release}, warm", tool.name, tool.lock()
+        yield f"lock {release}, warm", tool.name, (sample := tool.lock())
+        # envsmith alone can leave the servers unasked for a while, so it also runs without that.
+        yield (
+            f"lock {release}, warm, asking again",
+            tool.name,
+            own.lock("--upgrade") if tool is own else sample,
+        )
     for peer in peers:
         peer.empty_cache()
     wanted: set[str] = set()

@@ -30,8 +30,8 @@ def report(samples: Mapping[str, Contenders]) -> str:
     return "\n\n".join(tables)
 
 
-def _kind(job: str) -> tuple[bool, bool]:
-    return "build" in job, "warm" in job
+def _kind(job: str) -> tuple[bool, bool, bool]:
+    return "build" in job, "warm" in job, "again" in job
 
 
 def _middle(samples: list[Sample]) -> Sample:

@@ -46,10 +46,10 @@ class Tool(ABC):
             "PIXI_TLS_ROOT_CERTS": "system",
         }
 
-    def lock(self) -> Sample:
+    def lock(self, *options: str) -> Sample:
         for name in self.lock_files:
             (self.folder / name).unlink(missing_ok=True)
-        return measure(self.lock_command(), self.folder, self.env)
+        return measure([*self.lock_command(), *options], self.folder, self.env)
 
     def build(self) -> Sample:
         remove_tree(self.folder / self.prefix)
