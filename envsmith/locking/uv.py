@@ -65,7 +65,9 @@ def start_uv(
     env |= {"UV_DEFAULT_INDEX": settings.pypi_index} if settings.pypi_index else {}
     common = ["--config-file", str(config), "--cache-dir", str(uv_cache(settings))]
     common += ["--no-python-downloads", "--no-progress", "--color", "never"]
-    return process.started([_PROGRAM, *arguments, *common], env=env, cwd=scratch)
+    # Solving writes only to `scratch` and uv's own cache, so one that is left running harms nothing.
+    solves = list(arguments[:2]) == ["pip", "compile"]
+    return process.started([_PROGRAM, *arguments, *common], env=env, cwd=scratch, tied=not solves)
 
 
 def cutoff_arguments(cutoff: date | None, lifted: Mapping[str, date | None]) -> list[str]:

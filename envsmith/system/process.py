@@ -62,12 +62,14 @@ def started(
     cwd: Path | None = None,
     stdin: str = "",
     on_line: Callable[[str], None] | None = None,
+    tied: bool = True,
 ) -> Iterator[Callable[[float | None], Outcome]]:
     """A program that runs beside the block and never outlives it. Yields a function that waits for it.
 
-    `on_line` gets each line of its stdout, in another thread.
+    `on_line` gets each line of its stdout, in another thread. One that is not `tied` starts without a copy of
+    envsmith's memory, which is quicker, and after kill -9 runs on to its end.
     """
-    child = _Child(argv, env, cwd, stdin, on_line)
+    child = _Child(argv, env, cwd, stdin, on_line, tied)
     try:
         child.start()
         yield child.outcome
@@ -96,16 +98,18 @@ class _Child(threading.Thread):
         cwd: Path | None,
         stdin: str,
         on_line: Callable[[str], None] | None,
+        tied: bool,
     ) -> None:
         super().__init__(daemon=True)
-        self._argv, self._env, self._cwd, self._stdin, self._on_line = argv, env, cwd, stdin, on_line
+        self._argv, self._env, self._cwd, self._stdin = argv, env, cwd, stdin
+        self._on_line, self._tied = on_line, tied
         self._process: subprocess.Popen[bytes] | None = None
         self._readers: list[_Reader] = []
         self._failure = f"cannot run {argv[0]}"
         self._launched, self._ended = threading.Event(), threading.Event()
 
     def run(self) -> None:
-        pipe, on_start = subprocess.PIPE, _tie_to_this_thread()
+        pipe, on_start = subprocess.PIPE, _tie_to_this_thread() if self._tied else None
         try:
             self._process = process = subprocess.Popen(
                 self._argv,
