@@ -1,5 +1,6 @@
 """Reads nvidia-smi's output out of any text: the table of any era, -L, -q, -q -x and CSV queries."""
 
+import csv
 import re
 from collections.abc import Iterator
 
@@ -128,7 +129,7 @@ def _from_report(lines: list[str]) -> list[Device]:
 def _csv_rows(lines: list[str]) -> Iterator[dict[str, str]]:
     columns: list[str] = []
     for line in lines:
-        cells = [cell.strip(' "`') for cell in re.split(r"[,;]", line)]
+        cells = _cells(line, len(columns))
         if query := re.search(r"--query-gpu[= ]\"?'?([\w.,]+)", line):
             columns = [_COLUMNS.get(name, "") for name in query[1].split(",")]
         elif {"name", "capability", "driver", "pci_id"} & set(header := list(map(_column, cells))):
@@ -137,6 +138,13 @@ def _csv_rows(lines: list[str]) -> Iterator[dict[str, str]]:
             row = dict(zip(columns, cells, strict=True)) if len(cells) == len(columns) else {}
             if row := row if row and _is_row(row, cells) else _guess_columns(cells):
                 yield row
+
+
+def _cells(line: str, expected: int) -> list[str]:
+    """A spreadsheet may part them with semicolons, and quotes a cell that holds its separator."""
+    splits = [next(csv.reader([line], delimiter=sign, skipinitialspace=True), []) for sign in ",;"]
+    cells = next((each for each in splits if len(each) == expected > 1), re.split(r"[,;]", line))
+    return [cell.strip(' "`') for cell in cells]
 
 
 def _column(heading: str) -> str:
@@ -195,7 +203,8 @@ def _from_rows(rows: list[dict[str, str]]) -> list[Device]:
 
 
 def _capability(cell: str) -> Capability | None:
-    return Capability.parse(cell) if re.fullmatch(r"([1-9]|1[0-9])\.[0-9]", cell) else None
+    number = cell.replace(",", ".")
+    return Capability.parse(number) if re.fullmatch(r"([1-9]|1[0-9])\.[0-9]", number) else None
 
 
 def _pci_id(cell: str) -> str:

@@ -72,6 +72,9 @@ def test_a_name_that_does_not_tell_gets_suggestions(typed, said):
         (LISTED, "8.0 7.5", None),
         ("driver_version, name\n535.104.05, NVIDIA L4\n", "8.9", "535.104.05"),
         ("NVIDIA Future 9000, 9.0, 570.86.15\n", "9.0", "570.86.15"),
+        ('name, compute_cap\n"V100, rack 2", 7.0\nTesla T4, 7.5\n', "7.0 7.5", None),
+        ("name, compute_cap\nV100; rack 2, 7.0\nTesla T4, 7.5\n", "7.0 7.5", None),
+        ("name;compute_cap\nmine;7,0\nTesla T4;7,5\n", "7.0 7.5", None),
     ],
 )
 def test_pasted_nvidia_smi(text, expected, driver):
