@@ -127,24 +127,23 @@ def _from_report(lines: list[str]) -> list[Device]:
 
 
 def _csv_rows(lines: list[str]) -> Iterator[dict[str, str]]:
-    columns: list[str] = []
+    columns, separator = list[str](), ","
     for line in lines:
-        cells = _cells(line, len(columns))
+        cells = _cells(line, separator, len(columns))
         if query := re.search(r"--query-gpu[= ]\"?'?([\w.,]+)", line):
             columns = [_COLUMNS.get(name, "") for name in query[1].split(",")]
         elif {"name", "capability", "driver", "pci_id"} & set(header := list(map(_column, cells))):
-            columns = header
+            columns, separator = header, ";" if ";" in line else ","
         else:
             row = dict(zip(columns, cells, strict=True)) if len(cells) == len(columns) else {}
             if row := row if row and _is_row(row, cells) else _guess_columns(cells):
                 yield row
 
 
-def _cells(line: str, expected: int) -> list[str]:
+def _cells(line: str, separator: str, expected: int) -> list[str]:
     """A spreadsheet may part them with semicolons, and quotes a cell that holds its separator."""
-    splits = [next(csv.reader([line], delimiter=sign, skipinitialspace=True), []) for sign in ",;"]
-    cells = next((each for each in splits if len(each) == expected > 1), re.split(r"[,;]", line))
-    return [cell.strip(' "`') for cell in cells]
+    cells = next(csv.reader([line], delimiter=separator, skipinitialspace=True), [])
+    return [cell.strip(' "`') for cell in (cells if len(cells) == expected > 1 else re.split(r"[,;]", line))]
 
 
 def _column(heading: str) -> str:
