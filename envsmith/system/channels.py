@@ -1,9 +1,13 @@
 """Reaching conda channels through a site's mirrors, while records keep their public addresses."""
 
 import asyncio
+import atexit
 import base64
 import os
+import sys
 import threading
+import time
+import traceback
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -76,6 +80,18 @@ def wait(coroutine: Coroutine[Any, Any, T]) -> T:
         return asyncio.run(coroutine)
     with ThreadPoolExecutor(1) as pool:
         return pool.submit(asyncio.run, coroutine).result()
+
+
+@atexit.register
+def _let_answers_return() -> None:
+    """A thread of py-rattler's that is still handing over its answer when Python ends aborts the process."""
+    latest = time.monotonic() + 2
+    while time.monotonic() < latest and any(
+        frame.f_code.co_name == "call_soon_threadsafe"
+        for innermost in sys._current_frames().values()
+        for frame, _ in traceback.walk_stack(innermost)
+    ):
+        time.sleep(0.001)
 
 
 def _without_login(url: str) -> str:

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from tests.fatbins import wheel
-from tests.faults.support import BUILD_NEW, assert_clear_error, assert_new_is_whole, build_old, tree
+from tests.faults.support import BUILD_NEW, assert_clear_error, assert_new_is_whole, build_old, start, tree
 from tests.mirror import CPU
 
 IMPATIENT = {"ENVSMITH_NETWORK_TIMEOUT": "1", "UV_HTTP_RETRIES": "1"}
@@ -101,3 +101,26 @@ def test_a_pack_whose_download_fails_leaves_no_file(envsmith, locks):
         assert list(Path("out").iterdir()) == [], fault
     spoil(locks, "tool-", "stalled", times=1)
     envsmith("pack", "--lock", "new", "-o", "out/one.pack", env=IMPATIENT, code=0)
+
+
+ANSWER_AS_PYTHON_ENDS = """
+import asyncio, time
+from envsmith.locking.conda_solver import CondaSolver
+from envsmith.system.settings import load_settings
+
+loop = asyncio.SelectorEventLoop
+wake = loop._write_to_self
+loop._write_to_self = lambda self: (wake(self), time.sleep(0.3))
+
+class SlowToEnd:
+    def __del__(self, sleep=time.sleep):
+        sleep(0.6)
+
+time.last = SlowToEnd()
+print(len(CondaSolver(["conda-forge"], "linux-64", "2.17", load_settings()).records(["python"])))
+"""
+
+
+def test_py_rattlers_thread_is_not_cut_off_at_the_exit(mirror):
+    child = start(launcher=("-c", ANSWER_AS_PYTHON_ENDS))
+    assert (*child.communicate(timeout=60), child.returncode) == ("1\n", "", 0)
