@@ -92,13 +92,20 @@ def envsmith():
 
 
 @pytest.fixture
-def mirror(home, tmp_path_factory, monkeypatch):
-    """The only channel and index that envsmith then knows. Add to `mirror.packages` as needed."""
+def packages(home, tmp_path_factory):
     from envsmith.system.settings import data_dir
-    from tests.mirror import Mirror, basic_packages, measure_this_python
+    from tests.mirror import basic_packages, measure_this_python
 
     measure_this_python(data_dir())
-    with Mirror(basic_packages(tmp_path_factory.mktemp("packages"))) as server:
+    return basic_packages(tmp_path_factory.mktemp("packages"))
+
+
+@pytest.fixture
+def mirror(packages, monkeypatch):
+    """The only channel and index that envsmith then knows. Add to `mirror.packages` as needed."""
+    from tests.mirror import Mirror
+
+    with Mirror(packages) as server:
         for name, value in server.variables().items():
             monkeypatch.setenv(name, value)
         yield server

@@ -12,6 +12,7 @@ from envsmith.binaries.linkage import read_search_path
 from envsmith.building.layout import Layout
 from envsmith.locking.lock import Lock
 from envsmith.system.files import write_text
+from envsmith.system.resources import filled
 
 _STARTUP = "_envsmith_startup"
 _LIBDEVICE = "libdevice.10.bc"
@@ -25,7 +26,7 @@ def wire(lock: Lock, layout: Layout) -> None:
                 shutil.copy(original, link)  # A symlink would need an administrator.
             else:
                 link.symlink_to(os.path.relpath(original, link.parent))
-    script = (Path(__file__).parent / "templates" / "startup.py").read_text(encoding="utf-8")
+    script = filled(__file__, "startup.py", {})
     cuda_root = os.path.relpath(layout.cuda_root, layout.site_packages)
     dll_folders = [
         os.path.relpath(folder, layout.site_packages) for folder in layout.path_folders if layout.windows

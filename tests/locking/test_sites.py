@@ -5,17 +5,10 @@ from pathlib import Path
 import pytest
 import trustme
 
-from envsmith.system.settings import data_dir
-from tests.mirror import CPU, Mirror, basic_packages, measure_this_python
+from tests.mirror import CPU, Mirror
 
 LOGIN = "alice:s3cr3t-word"
 CREATE = ("create", *CPU, "-p", "env", "--no-verify")
-
-
-@pytest.fixture
-def packages(home, tmp_path_factory):
-    measure_this_python(data_dir())
-    return basic_packages(tmp_path_factory.mktemp("packages"))
 
 
 @pytest.fixture
