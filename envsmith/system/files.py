@@ -1,6 +1,8 @@
 """Reading users' files, and writing files so that a crash loses nothing."""
 
+import codecs
 import glob
+import json
 import os
 import shutil
 import stat
@@ -13,23 +15,23 @@ from envsmith.errors import InputError
 
 MAX_TEXT_BYTES = 1 << 20
 _DAY_SECONDS = 24 * 3600
-_ENCODINGS = ["ascii", "utf_8", "utf_16", "utf_16_le", "utf_16_be", "utf_32", "cp1252"]
+
+
+def _rest_as_windows_1252(error: UnicodeError) -> tuple[str, int]:
+    assert isinstance(error, UnicodeDecodeError)
+    return error.object[error.start :].decode("cp1252", "replace"), len(error.object)
+
+
+codecs.register_error("envsmith.cp1252", _rest_as_windows_1252)
 
 
 def decode(data: bytes, origin: str) -> str:
     """Text as editors and shells save it, with plain line ends and no byte-order mark."""
-    # The detector's import is a tenth of `lock --check`, and nearly every file is ASCII.
-    text = data.decode() if data.isascii() and b"\0" not in data else _detect(data, origin)
-    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
-
-
-def _detect(data: bytes, origin: str) -> str:
-    from charset_normalizer import from_bytes
-
-    match = from_bytes(data, cp_isolation=_ENCODINGS, threshold=1.0, preemptive_behaviour=False).best()
-    if match is None or "\0" in str(match):
+    # JSON's fixed rule: the byte-order mark, else the zero bytes of UTF-16 or UTF-32, else UTF-8.
+    text = data.decode(json.detect_encoding(data), "envsmith.cp1252")
+    if "\0" in text:
         raise InputError(f"{origin} is not a text file", hint="save it as plain UTF-8 text")
-    return str(match)
+    return text.removeprefix("\ufeff").replace("\r\n", "\n").replace("\r", "\n")
 
 
 def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
