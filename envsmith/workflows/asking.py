@@ -1,5 +1,6 @@
 """What was asked for: options, laid over a recipe or a project's file."""
 
+import re
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -34,7 +35,7 @@ class Aim:
 
 
 def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
-    """Options replace a file's versions, and add to its packages."""
+    """Options replace a file's versions and its pins of the packages that they name, and add the rest."""
     from envsmith.sources.requirements import parse_pip
 
     blank = Request()
@@ -45,19 +46,40 @@ def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
     }
     if tf_given:
         changes["tensorflow"] = given.tensorflow
-    parsed = [parse_pip(spec) for spec in given.pip]
     # The file's paths start from its own folder, and these from here.
-    added = [each.with_absolute_path(spec) for each, spec in zip(parsed, given.pip, strict=True)]
-    named = {each.name for each in parsed if each.name}
-    kept = [spec for spec in base.pip if not named or parse_pip(spec, base.folder).name not in named]
+    added = [parse_pip(spec).with_absolute_path(spec) for spec in given.pip]
+    pip, conda = _not_replaced(base, given) if given.pip or given.conda else (base.pip, base.conda)
     shown = tuple(pair for pair in request_options(given) if tf_given or pair[0] != "--tf")
     return replace(
         base,
         **changes,
         options=(*(base.options or ()), *shown),
-        pip=(*kept, *added),
-        conda=tuple(dict.fromkeys((*base.conda, *given.conda))),
+        pip=(*pip, *added),
+        conda=tuple(dict.fromkeys((*conda, *given.conda))),
         channels=tuple(dict.fromkeys((*base.channels, *given.channels))),
+    )
+
+
+def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple[str, ...]]:
+    """The file's pip and conda packages that no option names, in either registry."""
+    from packaging.utils import canonicalize_name
+
+    from envsmith.matrix.package_names import conda_renames
+    from envsmith.sources.requirements import parse_pip
+
+    def pip_key(spec: str, folder: Path | None = None) -> str | None:
+        name = parse_pip(spec, folder).name
+        return name and canonicalize_name(name)
+
+    def conda_key(spec: str) -> str:
+        name = re.split(r"[\s=<>!~\[]", spec.rpartition("::")[2].strip().lower())[0]
+        # The same name may be another program on PyPI, so only the table's pairs count as one package.
+        return canonicalize_name(conda_renames()[name]) if name in conda_renames() else f"conda::{name}"
+
+    named = {*map(pip_key, given.pip), *map(conda_key, given.conda)} - {None}
+    return (
+        tuple(spec for spec in base.pip if pip_key(spec, base.folder) not in named),
+        tuple(spec for spec in base.conda if spec in given.conda or conda_key(spec) not in named),
     )
 
 
