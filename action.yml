@@ -25,22 +25,27 @@ runs:
       uses: actions/setup-python@v5
       with:
         python-version: "3.12"
+        # The caller's later steps keep their own Python. So each of ours must say where libpython is:
+        # this Python finds it by itself only in the tool cache of GitHub's own runners.
         update-environment: false
     - name: Install envsmith
       shell: bash
       env:
         PYTHON: ${{ steps.python.outputs.python-path }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         "$PYTHON" -m venv "$RUNNER_TEMP/envsmith"
         "$RUNNER_TEMP/envsmith/bin/python" -m pip install --quiet "$GITHUB_ACTION_PATH"
     - name: Lock
       shell: bash
       working-directory: ${{ inputs.working-directory }}
       env:
+        PYTHON: ${{ steps.python.outputs.python-path }}
         CHECK: ${{ inputs.check }}
         UPGRADE: ${{ inputs.upgrade }}
         RECIPE: ${{ inputs.recipe }}
       run: |
+        export LD_LIBRARY_PATH="${PYTHON%/bin/*}/lib${LD_LIBRARY_PATH:+:$LD_LIBRARY_PATH}"
         options=(--all)
         if [ -n "$RECIPE" ]; then options=("--recipe=$RECIPE"); fi
         if [ "$CHECK" = true ]; then options+=(--check); fi

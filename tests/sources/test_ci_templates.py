@@ -42,6 +42,27 @@ def test_the_actions_inputs_become_options(tmp_path, check, upgrade, recipe, exp
     assert ran.stdout.splitlines() == expected
 
 
+@pytest.mark.parametrize("name", ["Install envsmith", "Lock"])
+def test_the_actions_python_finds_its_library_in_any_tool_cache(tmp_path, name):
+    python, library = tmp_path / "tool cache/bin/python", tmp_path / "tool cache/lib/libpython-moved.so"
+    for folder in (python.parent, library.parent, tmp_path / "envsmith/bin"):
+        folder.mkdir(parents=True)
+    for source, flags in (
+        ("int run(void) { return 0; }", ["-shared", "-fPIC", "-o", library]),
+        (
+            "int run(void); int main() { return run(); }",
+            ["-o", python, "-L", library.parent, "-lpython-moved"],
+        ),
+    ):
+        subprocess.run(["cc", "-xc", "-", *flags], input=source, text=True, check=True)
+    for program in ("python", "envsmith"):
+        (tmp_path / "envsmith/bin" / program).symlink_to(python)
+    assert "libpython-moved.so" in subprocess.run([python], capture_output=True, text=True).stderr
+    assert STEPS[name]["env"]["PYTHON"] == "${{ steps.python.outputs.python-path }}"
+    ran = run_step(name, RUNNER_TEMP=str(tmp_path), PYTHON=str(python))
+    assert (ran.returncode, ran.stderr) == (0, "")
+
+
 def test_the_action_commits_only_locks_and_only_when_they_changed():
     git("init", "-q", "--bare", "origin")
     git("clone", "-q", "origin", "team")
