@@ -4,20 +4,21 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 if TYPE_CHECKING:
-    from envsmith.api import build, lock, resolve, verify
+    from envsmith.api import build, find_target, lock, resolve, verify
     from envsmith.building.environment import Environment
     from envsmith.errors import EnvsmithError
-    from envsmith.hardware.target import find_target
     from envsmith.locking.lock import Lock
-    from envsmith.model import Finding, Request, Resolution, Stack, Target
+    from envsmith.model import Capability, Finding, Gpu, Request, Resolution, Stack, Target
     from envsmith.system.progress import Progress
     from envsmith.workflows.builds import Built
 
 __all__ = [
     "Built",
+    "Capability",
     "Environment",
     "EnvsmithError",
     "Finding",
+    "Gpu",
     "Lock",
     "Progress",
     "Request",

@@ -1,28 +1,70 @@
 """The Python API. It prints nothing, and raises only the errors of envsmith.errors."""
 
-from collections.abc import Iterator
+import dataclasses
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from os import PathLike
-from pathlib import Path
 
 from envsmith.building.environment import Environment
 from envsmith.errors import IncompatibleError, from_os_error
-from envsmith.hardware.target import find_target
+from envsmith.hardware import names, values
+from envsmith.hardware import target as targets
 from envsmith.locking.lock import Lock
-from envsmith.model import Finding, Request, Resolution, Target
+from envsmith.model import Finding, Gpu, Request, Resolution, Target
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.settings import load_settings
+from envsmith.workflows.arguments import (
+    as_gpu_or_name,
+    as_gpus,
+    as_path,
+    as_request,
+    as_text,
+    checked_target,
+    optional,
+    several,
+    wrong,
+)
 from envsmith.workflows.builds import Built
 from envsmith.workflows.resolving import current_matrix, default_name, resolve_request
 
 Place = str | PathLike[str]
+Gpus = str | Gpu | Sequence[str | Gpu]
+
+_found_targets: set[Target] = set()
+"""Those whose `options` ask for them again. A program's own has none, or those of the one that it changed."""
 
 
-def resolve(request: Request | str = "latest", target: Target | str = "auto") -> Resolution:
+def find_target(
+    *,
+    gpu: Gpus = (),
+    driver: str | None = None,
+    platform: str | None = None,
+    glibc: str | None = None,
+    machine: Place | None = None,
+    require_gpu: bool = False,
+    probe: bool = False,
+) -> Target:
+    """The target that the options of these names describe, or else this machine."""
+    gpus = several(as_gpu_or_name, gpu, "gpu")
+    with _own_errors():
+        target = targets.find_target(
+            gpu=[each if isinstance(each, str) else names.as_typed(each) for each in gpus],
+            driver=optional(as_text, driver, "driver"),
+            platform=optional(as_text, platform, "platform"),
+            glibc=optional(as_text, glibc, "glibc"),
+            machine=optional(as_path, machine, "machine"),
+            require_gpu=require_gpu,
+            probe=probe,
+        )
+    _found_targets.add(target)
+    return target
+
+
+def resolve(request: Request | str = "latest", target: Target | Gpus = "auto") -> Resolution:
     """Text stands for --tf and for --gpu. A refusal is an answer, not an error: see `verdict`."""
     with _own_errors():
-        request = Request(tensorflow=request) if isinstance(request, str) else request
-        return resolve_request(request, find_target(gpu=target) if isinstance(target, str) else target)
+        request, target = as_request(request, "request"), _as_target(target)
+        return dataclasses.replace(resolve_request(request, _with_options(target)), target=target)
 
 
 def lock(
@@ -38,17 +80,22 @@ def lock(
     from envsmith.sources.safety import check_name
     from envsmith.workflows.locks import lock_into
 
+    if not isinstance(resolution, Resolution):
+        raise wrong("resolution", resolution, "what `resolve` returned")
     if resolution.stack is None:
         raise IncompatibleError(resolution.summary, hint="see the resolution's reasons and alternatives")
-    name = check_name(name or resolution.request.name or default_name(resolution.stack), "lock")
+    request, target = as_request(resolution.request, "request"), _as_target(resolution.target)
+    name = optional(as_text, name, "name") or request.name or default_name(resolution.stack)
+    name = check_name(name, "lock")
     with _own_errors():
         if folder is None:
+            checked = dataclasses.replace(resolution, request=request, target=target)
             return solve_lock(
-                resolution, name, current_matrix(resolution.request.wheel), load_settings(), progress=progress
+                checked, name, current_matrix(request.wheel), load_settings(), progress=progress
             )
-        request, target = resolution.request, resolution.target
+        place = as_path(folder, "folder")
         locked = lock_into(
-            Path(folder), request, target, name, upgrade=upgrade, settings=load_settings(), progress=progress
+            place, request, target, name, upgrade=upgrade, settings=load_settings(), progress=progress
         )
     if locked.lock is None:
         raise IncompatibleError(locked.resolution.summary, hint="resolve it again")
@@ -70,17 +117,23 @@ def build(
     """
     from envsmith.workflows.create import Creator, Placement
 
-    placement = Placement(name=name, prefix=None if prefix is None else Path(prefix), check=verify)
+    if not isinstance(lock, Lock | str | PathLike):
+        raise wrong("lock", lock, "what `lock` returned, or the folder that it wrote")
+    placement = Placement(
+        name=optional(as_text, name, "name"), prefix=optional(as_path, prefix, "prefix"), check=verify
+    )
     with _own_errors():
         creator = Creator(placement, lambda old, changes: replace, load_settings(), progress)
-        created = creator.from_lock(lock) if isinstance(lock, Lock) else creator.from_folder(Path(lock))
+        created = (
+            creator.from_lock(lock) if isinstance(lock, Lock) else creator.from_folder(as_path(lock, "lock"))
+        )
     assert created.built
     return created.built
 
 
 def verify(
     environment: Built | Environment | Place,
-    target: Target | str | None = None,
+    target: Target | Gpus | None = None,
     *,
     progress: Progress = SILENT,
 ) -> tuple[Finding, ...]:
@@ -91,10 +144,31 @@ def verify(
     place = environment.environment if isinstance(environment, Built) else environment
     place = place.prefix if isinstance(place, Environment) else place
     with _own_errors():
-        prefix = find_prefix(place if isinstance(place, str) else Path(place), load_settings())
-        return verify_environment(
-            prefix, find_target(gpu=target) if isinstance(target, str) else target, progress
+        # Text stays text, as it may be a name.
+        prefix = find_prefix(
+            place if isinstance(place, str) else as_path(place, "environment"), load_settings()
         )
+        return verify_environment(
+            prefix, None if target is None else _with_options(_as_target(target)), progress
+        )
+
+
+def _as_target(target: Target | Gpus) -> Target:
+    if isinstance(target, Target):
+        return checked_target(target)
+    if target is None:
+        raise wrong("target", target, '"auto" for this machine, or "none" for the CPU')
+    gpus = several(as_gpu_or_name, target, "target")
+    if all(isinstance(each, str) for each in gpus):
+        return find_target(gpu=gpus or "none")
+    return Target(platform=values.default_platform(), gpus=as_gpus(gpus, "target"))
+
+
+def _with_options(target: Target) -> Target:
+    """So that suggested commands ask for this target, and not for the machine that runs them."""
+    if target in _found_targets:
+        return target
+    return dataclasses.replace(target, options=targets.options_for(target))
 
 
 @contextmanager

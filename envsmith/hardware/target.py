@@ -6,7 +6,7 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
-from envsmith.model import Gpu, Target
+from envsmith.model import Gpu, Options, Target
 
 # Each source is imported where it is used: a described target must not pay for detection.
 
@@ -63,13 +63,29 @@ def find_target(
         gpus=base.gpus + gpus,
         driver=own_driver or base.driver,
         glibc=(own_glibc or base.glibc) if base.platform == "linux-64" else None,
-        wsl=base.wsl or (platform or "").strip().lower().startswith("wsl"),
+        wsl=base.wsl or is_wsl(platform or ""),
         options=(
             *(("--gpu", value) for value in given if described),
             *((option, str(value)) for option, value in others if value is not None),
         ),
         warnings=tuple(note for note in base.warnings if not (gpus and note.code == "no-gpu")),
     )
+
+
+def options_for(target: Target) -> Options:
+    """The options that describe this target on any machine."""
+    usual = target.platform == values.default_platform() == "linux-64"
+    others = {
+        "--driver": target.driver,
+        "--platform": "wsl" if target.wsl else None if usual else target.platform,
+        "--glibc": target.glibc,
+    }
+    gpus = dict.fromkeys(map(names.as_typed, target.gpus)) or ["none"]
+    return (*(("--gpu", gpu) for gpu in gpus), *((key, value) for key, value in others.items() if value))
+
+
+def is_wsl(platform: str) -> bool:
+    return platform.strip().lower().startswith("wsl")
 
 
 def is_slurm(value: str) -> bool:
