@@ -3,15 +3,18 @@
 Files in an environment are hard links into the cache, so this only ever adds new ones.
 """
 
+import fnmatch
 import json
 import os
 import shutil
 from pathlib import Path
 
+from envsmith.binaries.forwarder import forwarder
 from envsmith.binaries.linkage import read_search_path
 from envsmith.building.layout import Layout
 from envsmith.locking.lock import Lock
-from envsmith.system.files import write_text
+from envsmith.matrix.late_libraries import DRIVER, late_libraries
+from envsmith.system.files import replacing, write_text
 from envsmith.system.resources import filled
 
 _STARTUP = "_envsmith_startup"
@@ -19,13 +22,7 @@ _LIBDEVICE = "libdevice.10.bc"
 
 
 def wire(lock: Lock, layout: Layout) -> None:
-    for link, original in planned_links(lock, layout).items():
-        if not os.path.lexists(link):
-            link.parent.mkdir(parents=True, exist_ok=True)
-            if layout.windows:
-                shutil.copy(original, link)  # A symlink would need an administrator.
-            else:
-                link.symlink_to(os.path.relpath(original, link.parent))
+    _make(planned_links(lock, layout), layout)
     script = filled(__file__, "startup.py", {})
     cuda_root = os.path.relpath(layout.cuda_root, layout.site_packages)
     dll_folders = [
@@ -36,8 +33,16 @@ def wire(lock: Lock, layout: Layout) -> None:
     write_text(layout.site_packages / f"{_STARTUP}.pth", f"import {_STARTUP}\n")
 
 
+def add_late_links(lock: Lock, layout: Layout) -> list[Path]:
+    """Gives an environment those that it lacks, as one of an earlier envsmith does. Returns the new ones."""
+    links = _late_links(_main_links(lock, layout), lock, layout)
+    lacking = {link: original for link, original in links.items() if not link.exists()}
+    _make(lacking, layout)
+    return list(lacking)
+
+
 def broken_wiring(lock: Lock, layout: Layout) -> list[Path]:
-    """What `wire` made and is gone or leads nowhere."""
+    """What `wire` made and is gone or leads nowhere. The library check answers for the late links."""
     made = [layout.site_packages / f"{_STARTUP}{suffix}" for suffix in (".py", ".pth")]
     made += [layout.cuda_root / "lib" / name for name in lock.stack.libraries if not layout.windows]
     absent = (
@@ -46,11 +51,48 @@ def broken_wiring(lock: Lock, layout: Layout) -> list[Path]:
         if not any((each / name).exists() for each in layout.path_folders)
     )
     made += [layout.conda_libraries / name for name in absent if layout.windows]
-    return [path for path in dict.fromkeys([*made, *planned_links(lock, layout)]) if not path.exists()]
+    return [path for path in dict.fromkeys([*made, *_main_links(lock, layout)]) if not path.exists()]
 
 
 def planned_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     """Each link, and the file that it stands for."""
+    links = _main_links(lock, layout)
+    return links | _late_links(links, lock, layout)
+
+
+def _make(links: dict[Path, Path], layout: Layout) -> None:
+    driver = _driver_alias(layout)
+    if driver in links.values() and not driver.exists():
+        with replacing(driver) as temporary:
+            temporary.write_bytes(forwarder(DRIVER))
+    for link, original in links.items():
+        if not os.path.lexists(link):
+            link.parent.mkdir(parents=True, exist_ok=True)
+            if layout.windows:
+                shutil.copy(original, link)  # A symlink would need an administrator.
+            else:
+                link.symlink_to(os.path.relpath(original, link.parent))
+
+
+def _driver_alias(layout: Layout) -> Path:
+    return layout.shared / "driver" / "libcuda.so"
+
+
+def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path, Path]:
+    """What a library opens late goes beside it and beside each link to it, as its search starts there."""
+    files = {original.name: original for original in main.values()} | {DRIVER: _driver_alias(layout)}
+    present = {*main, *main.values()}
+    links = {}
+    for late in late_libraries(layout.platform, lock.stack.cuda, lock.stack.cudnn):
+        if late.real_name in files:
+            wanted = {name: files[name] for name in fnmatch.filter(files, late.beside)}
+            wanted[late.name] = files[late.real_name]
+            folders = sorted(path.parent for path in present if path.name == late.by)
+            links |= {folder / name: file for folder in folders for name, file in wanted.items()}
+    return {link: original for link, original in links.items() if link not in present}
+
+
+def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     if not lock.stack.libraries:
         return {}
     # TensorFlow looks beside its own libraries, also when R embeds Python. Python's RPATH covers lib/,

@@ -6,6 +6,7 @@ from pathlib import Path
 from envsmith.building.layout import Layout
 from envsmith.checks.subject import Subject
 from envsmith.locking.lock import Lock
+from envsmith.matrix.late_libraries import late_libraries
 from envsmith.model import Finding
 from envsmith.system.shell import command_line
 
@@ -29,6 +30,7 @@ def subject_of(lock: Lock, layout: Layout) -> Subject:
         python=layout.python,
         variables=variables,
         libraries=lock.stack.libraries,
+        late_libraries=late_libraries(layout.platform, lock.stack.cuda, lock.stack.cudnn),
         links_driver=lock.stack.links_driver,
         compiles_kernels=lock.stack.compiles_kernels,
     )

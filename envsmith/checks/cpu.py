@@ -4,6 +4,7 @@ import re
 from collections.abc import Iterator
 from pathlib import Path
 
+from envsmith.checks.late_parts import part_findings
 from envsmith.checks.probing import Step, run_probe
 from envsmith.checks.subject import Subject
 from envsmith.model import Finding
@@ -15,7 +16,8 @@ _NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
 def check_on_cpu(subject: Subject) -> list[Finding]:
     names = ["import", "train", *(["libraries"] if subject.libraries else [])]
     env = subject.variables | {"CUDA_VISIBLE_DEVICES": "-1"}
-    steps = run_probe(subject.python, names, libraries=subject.libraries, env=env, seconds=_SECONDS)
+    libraries = [*subject.libraries, *(f"{late.by}:{late.name}" for late in subject.late_libraries)]
+    steps = run_probe(subject.python, names, libraries=libraries, env=env, seconds=_SECONDS)
     if failure := steps["import"].failure:
         if subject.links_driver and _NO_DRIVER.search(steps["import"].result.get("error", "")):
             return [remaining("This TensorFlow cannot even be imported without NVIDIA's driver", subject)]
@@ -64,6 +66,8 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
     failed = {name: error for name, error in step.result["failed"].items() if name not in waiting}
     root = subject.prefix.resolve()
     outside = {name: path for name, path in loaded.items() if not Path(path).is_relative_to(root)}
+    late = list(part_findings(step.result["parts"], subject))
+    yield from late
     if failed:
         yield Finding(
             code="missing-cuda-library",
@@ -81,7 +85,7 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
             fix="take those folders off LD_LIBRARY_PATH (unload the CUDA module), or activate "
             "the environment",
         )
-    elif loaded:
+    elif loaded and not any(finding.severity == "error" for finding in late):
         versions = "".join(f" ({name} {version})" for name, version in step.result["versions"].items())
         where = "partly from outside" if outside else "from inside"
         yield Finding(
@@ -90,5 +94,7 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
             message=f"{len(loaded)} CUDA libraries load, {where} the environment{versions}.",
             evidence=tuple(f"{name} is {path}" for name, path in loaded.items()),
         )
+    if step.result["parts"]["waiting"]:
+        waiting.append("a part of cuDNN")
     if waiting:
         yield remaining(f"{', '.join(waiting)} cannot be loaded without NVIDIA's driver", subject)

@@ -3,6 +3,8 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from envsmith.building.environment import OWN_FOLDER
+from envsmith.matrix.late_libraries import LateLibrary
 from envsmith.system.shell import command_line
 
 
@@ -13,6 +15,7 @@ class Subject:
     variables: dict[str, str]
     """All that the probes start with."""
     libraries: tuple[str, ...] = ()
+    late_libraries: tuple[LateLibrary, ...] = ()
     links_driver: bool = False
     self_contained: bool = True
     """Its CUDA libraries must come from inside the prefix."""
@@ -22,3 +25,8 @@ class Subject:
     @property
     def verify_command(self) -> str:
         return command_line(["envsmith", "verify", self.prefix])
+
+    @property
+    def repair_command(self) -> str:
+        """For an environment that envsmith built."""
+        return command_line(["envsmith", "create", "--lock", self.prefix / OWN_FOLDER, "-p", self.prefix])

@@ -13,6 +13,7 @@ from envsmith.checks.inspection import Inspection, inspect
 from envsmith.checks.installation import Installation, read_installation
 from envsmith.checks.subject import Subject
 from envsmith.hardware.host import Host, detect_host
+from envsmith.matrix.late_libraries import late_libraries
 from envsmith.matrix.versions import at_least
 from envsmith.model import Finding, Target
 from envsmith.system.progress import Progress
@@ -73,11 +74,13 @@ def _run(
 ) -> Iterator[Finding]:
     build, matrix = inspection.build, current_matrix()
     assert build
+    cuda, cudnn = (inspection.plan.toolkit, inspection.plan.cudnn) if inspection.plan else (None, None)
     subject = Subject(
         prefix=installation.prefix,
         python=installation.python,
         variables=installation.variables,
         libraries=build.loads if target.gpus else (),
+        late_libraries=late_libraries(build.platform, cuda and cuda.version, cudnn and cudnn.version),
         links_driver=build.links_driver,
         self_contained=own,
         compiles_kernels=inspection.compiles_for(here),

@@ -2,35 +2,28 @@
 
 import ctypes
 import os
-import sys
 from typing import Any
 
-_RTLD_DI_LINKMAP = 2
+import probe_parts
 
 
-def load_all(tf: Any, names: "list[str]") -> "dict[str, Any]":
+def load_all(tf: Any, words: "list[str]") -> "dict[str, Any]":
+    """Each word is a library that TensorFlow opens, or OPENER:NAME for one that another library opens."""
     loaded, failed = {}, {}
-    for name in names:
+    for name in (word for word in words if ":" not in word):
         try:
             # Where the loader looks depends on who calls it, so ctypes would prove nothing.
             tf.load_op_library(name)
-            loaded[name] = _file_of(name)
+            loaded[name] = probe_parts.file_of(name)
         except Exception as error:
             failed[name] = str(error)
-    return {"loaded": loaded, "failed": failed, "versions": _versions(loaded)}
-
-
-def _file_of(name: str) -> str:
-    if sys.platform == "win32":
-        kernel, path = ctypes.windll.kernel32, ctypes.create_unicode_buffer(32768)
-        kernel.GetModuleHandleW.restype = ctypes.c_void_p
-        kernel.GetModuleFileNameW(ctypes.c_void_p(kernel.GetModuleHandleW(name)), path, len(path))
-        return path.value
-    handle = ctypes.c_void_p(ctypes.CDLL(name, mode=os.RTLD_NOLOAD)._handle)
-    # A link_map starts with an address and then the file's name.
-    link_map = ctypes.POINTER(ctypes.c_char_p)()
-    ctypes.CDLL("libdl.so.2").dlinfo(handle, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
-    return os.path.realpath(os.fsdecode(link_map[1]))
+    late = [word.split(":") for word in words if ":" in word and not failed]
+    return {
+        "loaded": {name: os.path.realpath(path) for name, path in loaded.items()},
+        "failed": failed,
+        "versions": _versions(loaded),
+        "parts": probe_parts.load_parts(list(loaded.values()), late),
+    }
 
 
 def _versions(loaded: "dict[str, str]") -> "dict[str, str]":

@@ -13,3 +13,4 @@ CUDA_VISIBLE_DEVICES=-1 KERAS_HOME=$scratch /opt/env/bin/python /opt/checks/prob
 cat said
 grep -q '"losses"' said
 grep -q '"failed": {}' said
+grep -q '"aborted": {}' said
