@@ -21,6 +21,6 @@ def way_out(request: Request, target: Target, matrix: Matrix) -> str:
             request = replace(request, channels=(resolution.stack.missing_channel,))
         return command_for("create", request, request, target)
     creates = [each for each in resolution.alternatives if each.kind != "source-build"]
-    # What envsmith has built itself comes before what it has not.
-    creates.sort(key=lambda each: (each.kind == "cpu", each.kind in ("flavor", "wsl")))
+    # A published build on this machine's GPU comes first. The rest keep their order.
+    creates.sort(key=lambda each: each.kind in ("flavor", "wsl", "cpu"))
     return creates[0].command if creates else command_for("resolve", request, request, target)

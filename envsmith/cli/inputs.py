@@ -6,21 +6,23 @@ from datetime import date
 from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
 from envsmith.errors import InputError
 from envsmith.model import Request, Target
+from envsmith.resolver.commands import NO_WHEEL
 from envsmith.workflows.asking import Aim, Asked, named_aim, overlay
 
 
 def request_from(options: RequestOptions) -> Request:
     given = _given(options)
     if options.project is None:
-        return given
+        return _without_cleared_wheel(given)
     from envsmith.sources.projects.request import request_from_project
     from envsmith.workflows.resolving import current_matrix
 
-    tf_given = options.tf is not None or bool(options.wheel or options.flavor not in (None, "none"))
+    wheel = _without_cleared_wheel(given).wheel
+    tf_given = options.tf is not None or bool(wheel or options.flavor not in (None, "none"))
     base = request_from_project(
         options.project, current_matrix(), strict=options.strict, tf_given=tf_given, channels=given.channels
     )
-    return overlay(base, given, tf_given=options.tf is not None)
+    return _without_cleared_wheel(overlay(base, given, tf_given=options.tf is not None))
 
 
 def asked_from(options: RequestOptions, source: RecipeOptions) -> Asked:
@@ -36,7 +38,9 @@ def asked_from(options: RequestOptions, source: RecipeOptions) -> Asked:
     from envsmith.system.settings import load_settings
 
     recipe = find_recipe(source.recipe, load_settings())
-    request = overlay(recipe.request, _given(options), tf_given=options.tf is not None)
+    request = _without_cleared_wheel(
+        overlay(recipe.request, _given(options), tf_given=options.tf is not None)
+    )
     if options.strict and request.leeway:
         request = replace(request, leeway=replace(request.leeway, strict=True))
     return Asked(
@@ -53,7 +57,8 @@ def aims_from(
     recipe = asked.recipe
     described = bool(where.gpu or where.machine)
     if recipe is None or (source.target is None and (described or not recipe.targets)):
-        return [Aim(target_from(where, require_gpu=require_gpu))]
+        target = target_from(where, require_gpu=require_gpu)
+        return [Aim(_naming_its_gpus(target) if recipe and recipe.targets else target)]
     names = [source.target] if source.target else list(recipe.targets)
     return [adjusted(named_aim(recipe, name), where) for name in names]
 
@@ -76,7 +81,7 @@ def adjusted(aim: Aim, where: TargetOptions) -> Aim:
         return aim
     own = aim.target
     described = bool(where.gpu or where.machine)
-    given = target_from(where if described else replace(where, gpu=["none"]))
+    given = _naming_its_gpus(target_from(where if described else replace(where, gpu=["none"])))
     options = tuple(pair for pair in given.options if described or pair[0] != "--gpu")
     return Aim(
         replace(
@@ -88,6 +93,17 @@ def adjusted(aim: Aim, where: TargetOptions) -> Aim:
             options=(*own.options, *options),
         )
     )
+
+
+def _naming_its_gpus(target: Target) -> Target:
+    """Beside a recipe's targets, a suggested command without --gpu would mean one of those."""
+    if "--gpu" in dict(target.options):
+        return target
+    return replace(target, options=(("--gpu", "auto"), *target.options))
+
+
+def _without_cleared_wheel(request: Request) -> Request:
+    return replace(request, wheel=None) if str(request.wheel) == NO_WHEEL else request
 
 
 def _given(options: RequestOptions) -> Request:

@@ -46,9 +46,11 @@ class RequestOptions:
     python: Annotated[str | None, _option("--python", "VERSION", "A Python version or range.")] = None
     cuda: Annotated[str | None, _option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
     flavor: Annotated[
-        str | None, _option("--flavor", "NAME", "nvidia or directml: the maintained builds of 1.15.")
+        str | None, _option("--flavor", "NAME", "nvidia or directml: other builds of 1.15.")
     ] = None
-    wheel: Annotated[Path | None, _option("--wheel", "FILE", "Your own TensorFlow wheel.")] = None
+    wheel: Annotated[
+        Path | None, _option("--wheel", "FILE", "Your own TensorFlow wheel, or none to drop a recipe's.")
+    ] = None
     pip: Annotated[list[str] | None, _option("--pip", "SPEC", "One more PyPI package. Repeatable.")] = None
     conda: Annotated[list[str] | None, _option("--conda", "SPEC", "One more conda package. Repeatable.")] = (
         None

@@ -3,7 +3,8 @@
 from envsmith.model import Options, Request, Target
 from envsmith.system.shell import command_line
 
-_CLEARED = {"--flavor": "none", "--python": "any", "--cuda": "any"}
+NO_WHEEL = "none"
+_CLEARED = {"--flavor": "none", "--wheel": NO_WHEEL, "--python": "any", "--cuda": "any"}
 
 
 def request_options(request: Request) -> Options:
@@ -29,16 +30,25 @@ def with_options(options: Options, changes: dict[str, str | None]) -> Options:
 
 
 def command_for(words: str, original: Request, changed: Request, target: Target) -> str:
-    """`changed` is the original with another release, flavor, Python or toolkit."""
-    options = request_options(changed)
-    if original.options is not None:
-        # A file says the rest. What is given beside it wins.
-        before, after = dict(request_options(original)), dict(options)
-        differing = [option for option in ("--tf", *_CLEARED) if before.get(option) != after.get(option)]
-        options = with_options(
-            original.options, {each: after.get(each) or _CLEARED[each] for each in differing}
-        )
+    """`changed` is the original with another release, flavor, Python or toolkit, or with more channels."""
+    options = request_options(changed) if original.options is None else _beside_file(original, changed)
     arguments = [word for pair in (*options, *target.options) for word in pair if word]
     # Double quotes suit WSL's shell too, unless they hold what it would expand.
     windows = target.platform == "win-64" or (target.wsl and not set("".join(arguments)) & set('$`\\!"'))
     return command_line(["envsmith", *words.split(), *arguments], windows=windows)
+
+
+def _beside_file(original: Request, changed: Request) -> Options:
+    """A recipe or a project's file says the rest. What is given beside it wins."""
+    before, after = dict(request_options(original)), dict(request_options(changed))
+    changes: dict[str, str | None] = {
+        option: after.get(option) or _CLEARED[option]
+        for option in ("--tf", *_CLEARED)
+        if before.get(option) != after.get(option)
+    }
+    if "--tf" in changes and changed.flavor:
+        changes["--flavor"] = changed.flavor  # --tf overrules all that a project says of TensorFlow.
+    if changed.leeway and not changed.leeway.strict:
+        changes["--strict"] = None
+    channels = (("--channel", each) for each in changed.channels if each not in original.channels)
+    return (*with_options(original.options or (), changes), *channels)

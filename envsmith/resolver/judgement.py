@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.versions import series
 from envsmith.model import Note, Request, RuleOutcome, Target, Verdict
 from envsmith.resolver import wishes
 from envsmith.resolver.plan import Plan, make_plan
@@ -39,10 +40,19 @@ def judge_plan(plan: Plan, target: Target, matrix: Matrix) -> Judgement:
 
 
 def judge(request: Request, target: Target, matrix: Matrix) -> Judgement:
-    """A series means its newest patch that has a build. A range means the newest release that works."""
-    refused = []
-    for version in wishes.releases_for(request, matrix):
-        judgement = judge_plan(make_plan(version, request, target, matrix), target, matrix)
+    """A series means its newest patch that has a build. A range means the newest release that works.
+
+    Either way, an older patch that is native comes before one for which the driver compiles.
+    """
+
+    def judged(version: str) -> Judgement:
+        return judge_plan(make_plan(version, request, target, matrix), target, matrix)
+
+    versions, refused = wishes.releases_for(request, matrix), []
+    for position, judgement in enumerate(map(judged, versions)):
+        if judgement.verdict == "jit":
+            older = (each for each in versions[position + 1 :] if series(each) == series(versions[position]))
+            return next((each for each in map(judged, older) if each.verdict == "native"), judgement)
         if judgement.works or (judgement.plan.build and wishes.is_one_release(request.tensorflow)):
             return judgement
         refused.append(judgement)

@@ -58,7 +58,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
             "python", request.python, "3.9", "Without this, envsmith chooses one that the release supports."
         ),
         _one("cuda", request.cuda, "11.2", "Only for a site that is bound to one toolkit."),
-        _one("flavor", request.flavor, "nvidia", "nvidia or directml: the maintained builds of 1.15."),
+        _one("flavor", request.flavor, "nvidia", "nvidia or directml: other builds of 1.15."),
         *([_one("wheel", wheel, "", "Your own build of TensorFlow.")] if wheel else []),
         _many("pip", pip, "scikit-image", "More packages from PyPI, as they stood in the release's time."),
         _many("conda", request.conda, "ffmpeg", "More packages from conda-forge."),

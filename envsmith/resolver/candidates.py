@@ -1,0 +1,94 @@
+"""Changed requests that fare better than the one that was asked, and the nearest releases among them."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, replace
+from itertools import groupby
+
+from envsmith.matrix.load import Matrix
+from envsmith.matrix.versions import at_least, numbers, series
+from envsmith.model import Request, Target
+from envsmith.resolver import wishes
+from envsmith.resolver.judgement import Judgement, judge
+from envsmith.resolver.plan import knows
+
+
+@dataclass(frozen=True)
+class Candidate:
+    request: Request
+    target: Target
+    judgement: Judgement
+
+    @property
+    def version(self) -> str:
+        return self.judgement.plan.version
+
+    @property
+    def channel(self) -> str | None:
+        """The one that has its CUDA, if the request lacks it."""
+        plan = self.judgement.plan
+        needed = next((each.channel for each in (plan.cudnn, plan.toolkit) if each and each.channel), None)
+        return None if needed in self.request.channels else needed
+
+    @property
+    def drawbacks(self) -> set[str]:
+        present = {"jit": self.judgement.verdict == "jit", "channel": self.channel}
+        return {name for name, has in present.items() if has}
+
+
+class Candidates:
+    def __init__(self, request: Request, judgement: Judgement, matrix: Matrix) -> None:
+        self._judgement, self._matrix = judgement, matrix
+        self._version = judgement.plan.version
+        self.stock = replace(request, flavor=None, wheel=None)
+
+    def better(self, request: Request, target: Target) -> Candidate | None:
+        """The request if it is better than what was asked, with another Python if only that is in the way."""
+        judgement = judge(request, target, self._matrix)
+        if not at_least(judgement.plan.python or "0", self._matrix.packaging["locks"]["oldest_python"]):
+            return self.better(replace(request, python=None), target) if request.python else None
+        better = judgement.works and (judgement.verdict != "jit" or not self._judgement.works)
+        return Candidate(request, target, judgement) if better else None
+
+    def flavors(self, target: Target) -> Iterator[Candidate]:
+        for name, facts in self._matrix.flavors.items():
+            versions = wishes.versions_of(name, self._matrix)
+            same_api = versions and numbers(versions[-1])[0] == numbers(self._version)[0]
+            if same_api and target.gpus and facts["platform"] == target.platform:
+                request = replace(self.stock, tensorflow=series(versions[-1]), flavor=name)
+                if found := self.better(request, target):
+                    yield found
+
+    def nearest_releases(self, target: Target, *, upwards: bool) -> list[Candidate]:
+        """The closest release whose toolkit knows the GPUs, then the closest without each of its drawbacks.
+
+        A toolkit that is older than a GPU is taken only where no release has a better one.
+        """
+        nearest: list[Candidate] = []
+        untested: list[Candidate] = []
+        for found in self.releases(target, self._version, upwards=upwards):
+            chosen = nearest if self.toolkit_knows_the_gpus(found) else untested
+            if all(each.drawbacks - found.drawbacks for each in chosen):
+                chosen.append(found)
+            if chosen is nearest and not found.drawbacks:
+                break
+        return nearest or untested
+
+    def releases(self, target: Target, start: str, *, upwards: bool) -> Iterator[Candidate]:
+        """Those on one side of `start`, the closest series first."""
+        everything = wishes.versions_of(None, self._matrix)
+        newest = {series(version): version for version in everything}
+        here = numbers(start)
+        side = [v for v in everything if (numbers(v) > here if upwards else numbers(v) < here)]
+        for name, patches in groupby(side if upwards else reversed(side), series):
+            latest_first = sorted(patches, key=numbers, reverse=True)
+            # Only within the release's own series is it worth naming a patch.
+            for version in latest_first if name == series(self._version) else latest_first[:1]:
+                request = replace(self.stock, tensorflow=name if version == newest[name] else version)
+                if found := self.better(request, target):
+                    yield found
+
+    def toolkit_knows_the_gpus(self, found: Candidate) -> bool:
+        toolkit = found.judgement.plan.toolkit
+        return not toolkit or all(
+            knows(toolkit.version, gpu.compute_capability, self._matrix) for gpu in found.target.gpus
+        )
