@@ -7,6 +7,8 @@ from typing import Any, Literal, NamedTuple, Self
 
 Platform = Literal["linux-64", "win-64"]
 Verdict = Literal["native", "jit", "cpu", "incompatible"]
+Evidence = Literal["proven", "measured", "declared"]
+"""Best first: these very builds were built and trained; their kernels were read; their makers say so."""
 Severity = Literal["error", "warning", "info"]
 Source = Literal["conda", "pypi"]
 AlternativeKind = Literal["upgrade", "downgrade", "flavor", "source-build", "toolkit", "driver", "wsl", "cpu"]
@@ -161,7 +163,9 @@ class Stack:
     missing_channel: str | None = None
     """The channel that has the toolkit, where conda-forge does not."""
     proven: date | None = None
-    """When this release was last built and trained, on the CPU."""
+    """When this release was last built with this Python and these libraries, and trained on the CPU."""
+    evidence: Evidence | None = None
+    """None in a lock, since the matrix may know more when the lock is read."""
 
     def describe(self) -> str:
         parts = {"TensorFlow": self.tensorflow, "Python": self.python, "CUDA": self.cuda, "cuDNN": self.cudnn}
@@ -178,6 +182,7 @@ class Stack:
             "min_driver": self.min_driver,
             "flavor": self.flavor,
             "proven": self.proven and self.proven.isoformat(),
+            "evidence": self.evidence,
         }
 
 
@@ -198,9 +203,16 @@ class Alternative:
     kind: AlternativeKind
     summary: str
     command: str
+    evidence: Evidence | None = None
+    """Of the stack that it leads to. None for a source build."""
 
     def to_json(self) -> Json:
-        return {"kind": self.kind, "summary": self.summary, "command": self.command}
+        return {
+            "kind": self.kind,
+            "summary": self.summary,
+            "command": self.command,
+            "evidence": self.evidence,
+        }
 
 
 @dataclass(frozen=True, kw_only=True)

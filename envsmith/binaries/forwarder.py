@@ -15,7 +15,7 @@ _SEGMENTS, _TAGS = 3, 7
 
 
 def forwarder(library: str) -> bytes:
-    """For Linux on x86-64. The loader searches for `library` as for any other, and `dlsym` sees its symbols."""
+    """For Linux on x86-64. The loader searches for `library` as usual, and `dlsym` sees its symbols."""
     no_symbols, empty_hash = bytes(24), struct.pack("<4I", 1, 1, 0, 0)
     names = b"\0" + library.encode() + b"\0"
     tags_at = _HEADER.size + _SEGMENTS * _SEGMENT.size

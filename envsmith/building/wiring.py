@@ -82,7 +82,7 @@ def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path
     """What a library opens late goes beside it and beside each link to it, as its search starts there."""
     files = {original.name: original for original in main.values()} | {DRIVER: _driver_alias(layout)}
     present = {*main, *main.values()}
-    links = {}
+    links: dict[Path, Path] = {}
     for late in late_libraries(layout.platform, lock.stack.cuda, lock.stack.cudnn):
         if late.real_name in files:
             wanted = {name: files[name] for name in fnmatch.filter(files, late.beside)}

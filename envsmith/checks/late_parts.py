@@ -15,7 +15,7 @@ def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:
         yield Finding(
             code="missing-cuda-library",
             severity="error",
-            message="cuDNN cannot open all of its parts, so a program would die at its first convolution or RNN.",
+            message="cuDNN cannot open all of its parts, so a program would die at its first convolution.",
             evidence=tuple(dict.fromkeys([*parts["aborted"].values(), *faults.values()])),
             fix=_fix(list(faults), subject),
         )
@@ -24,8 +24,8 @@ def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:
         yield Finding(
             code="late-library-missing",
             severity="warning",
-            message=f"NVIDIA's libraries do not get the environment's {names}, which they open while they work. "
-            "Operations that need it are slower or fail.",
+            message=f"NVIDIA's libraries do not get the environment's {names}, which they open while "
+            "they work. Operations that need it are slower or fail.",
             evidence=tuple(dict.fromkeys(faults.values())),
             fix=_fix(list(faults), subject),
         )

@@ -117,6 +117,11 @@ class Proof(NamedTuple):
     python: str
     cuda: str
     cudnn: str
+    libraries_from: Source | Literal[""]
     cutoff: str
     level: Literal["trained", "locked"]
     date: str
+
+    @property
+    def stack(self) -> tuple[str, str, str, str]:
+        return self.python, self.cuda, self.cudnn, self.libraries_from

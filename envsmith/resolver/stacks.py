@@ -1,11 +1,13 @@
 """From a plan that passed the rules to a Stack, and from a Stack back to a plan."""
 
+from dataclasses import replace
 from datetime import date, timedelta
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.rows import Build, Bundle, Group, Proof
+from envsmith.matrix.rows import Build, Bundle, Group
 from envsmith.matrix.versions import at_least, series, within
 from envsmith.model import Package, Platform, Stack, Target
+from envsmith.resolver.evidence import evidence_of, proofs_of, proven_on
 from envsmith.resolver.kernels import fit
 from envsmith.resolver.plan import Plan, cudnn_floor, glibc_needed
 from envsmith.resolver.rules.code import own_groups
@@ -33,7 +35,6 @@ def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
     if build.kernels and not target.gpus:
         # This build would otherwise take any GPU and CUDA that it finds, which no rule has judged.
         variables["CUDA_VISIBLE_DEVICES"] = "-1"
-    proof = proof_of(build, "gpu" if target.gpus else "cpu", matrix)
     return Stack(
         tensorflow=build.version,
         python=plan.python,
@@ -60,17 +61,15 @@ def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
         requirements=_listed("requirements", build.version, matrix),
         variables=tuple(variables.items()),
         missing_channel=next((each.channel for each in (cudnn, toolkit) if each and each.channel), None),
-        proven=date.fromisoformat(proof.date) if proof and proof.level == "trained" else None,
+        proven=proven_on(plan, target, matrix),
+        evidence=evidence_of(plan, target, matrix),
     )
 
 
-def proof_of(build: Build, kind: str, matrix: Matrix) -> Proof | None:
-    wanted = (build.version, build.platform, kind)
-    return (
-        None
-        if build.own or build.flavor
-        else next((each for each in matrix.proofs if each[:3] == wanted), None)
-    )
+def with_evidence(stack: Stack, target: Target, matrix: Matrix) -> Stack:
+    """A lock's stack, with what the matrix knows of it today."""
+    plan = plan_of(stack, target.platform, matrix)
+    return replace(stack, proven=proven_on(plan, target, matrix), evidence=evidence_of(plan, target, matrix))
 
 
 def cutoff_of(build: Build, matrix: Matrix) -> date | None:
@@ -80,8 +79,8 @@ def cutoff_of(build: Build, matrix: Matrix) -> date | None:
     for row in matrix.dependencies["cutoffs"]:
         if within(build.version, row["releases"]) and not build.flavor:
             day = row["day"]
-    proofs = [proof for kind in ("gpu", "cpu") if (proof := proof_of(build, kind, matrix))]
-    return min([day, *(date.fromisoformat(proof.date) for proof in proofs)])
+    # A release that was proven within days of its upload keeps the packages that it was proven with.
+    return min([day, *(date.fromisoformat(proof.cutoff) for proof in proofs_of(build, matrix))])
 
 
 def companions_of(version: str, matrix: Matrix) -> tuple[str, ...]:
