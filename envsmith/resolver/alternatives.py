@@ -1,14 +1,15 @@
 """Ways out of a refusal, or out of a slow first start. The same rules find each of them."""
 
 from dataclasses import replace
-from typing import NamedTuple
+from typing import NamedTuple, get_args
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.versions import numbers, series
-from envsmith.model import Alternative, AlternativeKind, Request, Target
+from envsmith.model import Alternative, AlternativeKind, Evidence, Request, Target
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.candidates import Candidate, Candidates
 from envsmith.resolver.commands import command_for, with_options
+from envsmith.resolver.evidence import evidence_of
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.rules.driver import oldest_driver
 from envsmith.resolver.stacks import make_stack
@@ -25,6 +26,7 @@ class _Rank(NamedTuple):
     cost: int
     other_major: bool
     code_changes: int
+    evidence: int
     another_channel: bool
     flavor: bool
     distance: int
@@ -38,12 +40,12 @@ class _Search:
         self._found: list[tuple[_Rank, Alternative]] = []
 
     def run(self) -> tuple[Alternative, ...]:
+        self._other_python()
         self._other_toolkit()
         self._other_releases()
         self._flavors()
         self._source_build()
         if not self._judgement.works:
-            self._other_python()
             self._other_driver()
             self._wsl()
             self._cpu()
@@ -61,10 +63,14 @@ class _Search:
         if request.leeway and request.leeway.strict and self._pins_clash(found):
             remarks.append("without --strict, since some of the project's pins must change")
             request = replace(request, leeway=replace(request.leeway, strict=False))
-        summary += f" ({'; '.join(remarks)})" if remarks else ""
-        self._list(kind, cost, summary, "create", replace(found, request=request))
+        evidence = self._evidence(found)
+        summary += f" ({'; '.join([*remarks, f'evidence: {evidence}'])})"
+        self._list(kind, cost, summary, replace(found, request=request), evidence)
 
-    def _list(self, kind: AlternativeKind, cost: int, summary: str, words: str, found: Candidate) -> None:
+    def _list(
+        self, kind: AlternativeKind, cost: int, summary: str, found: Candidate, evidence: Evidence | None
+    ) -> None:
+        words = "export source-build" if kind == "source-build" else "create"
         asked = self._judgement.plan.builds[0].flavor if self._judgement.plan.builds else None
         flavor = found.request.flavor if found.request.flavor not in (asked, self._request.flavor) else None
         doubt = self._matrix.flavor(flavor).get("doubt")
@@ -73,6 +79,7 @@ class _Search:
             cost=cost,
             other_major=numbers(found.version)[0] != numbers(self._version)[0],
             code_changes=len(self._crossed(found.version)),
+            evidence=(*get_args(Evidence), None).index(evidence),
             another_channel=found.request.channels != self._request.channels,
             flavor=bool(flavor),
             distance=self._distance(found.version),
@@ -81,8 +88,12 @@ class _Search:
             kind=kind,
             summary=f"{summary}. Listed last, as {doubt}" if doubt else summary,
             command=command_for(words, self._request, found.request, found.target),
+            evidence=evidence,
         )
         self._found.append((rank, alternative))
+
+    def _evidence(self, found: Candidate) -> Evidence:
+        return evidence_of(found.judgement.plan, found.target, self._matrix)
 
     def _pins_clash(self, found: Candidate) -> bool:
         from envsmith.resolver.project_pins import pin_notes
@@ -190,6 +201,7 @@ class _Search:
                 continue
             if (
                 later.drawbacks
+                or self._evidence(later) != self._evidence(found)
                 or later.request.python != found.request.python
                 or self._distance(later.version) > self._distance(last.version) + 1
                 or self._crossed(later.version) != self._crossed(found.version)
@@ -241,9 +253,7 @@ class _Search:
                     self._add_kit(summary, found)
 
     def _add_kit(self, summary: str, found: Candidate) -> None:
-        self._list(
-            "source-build", _COMPILING, f"{summary} (not proven by envsmith)", "export source-build", found
-        )
+        self._list("source-build", _COMPILING, f"{summary} (not proven by envsmith)", found, None)
 
     def _cpu(self) -> None:
         options = with_options(self._target.options, {"--gpu": "none", "--driver": None})

@@ -37,10 +37,12 @@ def resolved(arguments):
 
 
 def follow(ways):
-    """What each printed `create` resolves to, which must be a stack."""
-    commands = [each["command"] for each in ways if each["kind"] != "source-build"]
-    answers = [resolved(shlex.split(command)[2:]) for command in commands]
-    assert all(answer["stack"] for answer in answers), commands
+    """What each printed `create` resolves to, which must be a stack with the evidence that was shown."""
+    creates = [each for each in ways if each["kind"] != "source-build"]
+    answers = [resolved(shlex.split(each["command"])[2:]) for each in creates]
+    for way, answer in zip(creates, answers, strict=True):
+        assert answer["stack"] and answer["stack"]["evidence"] == way["evidence"], way
+        assert f"evidence: {way['evidence']}" in way["summary"]
     return answers
 
 
@@ -89,6 +91,23 @@ def test_an_upgrade_names_its_equals_and_the_channel_that_it_needs(matrix):
 def test_a_native_patch_comes_before_one_that_compiles(matrix, options, answer):
     found = ask(options, matrix)
     assert f"{found.verdict} {found.stack.tensorflow}" == answer
+
+
+@pytest.mark.parametrize(("proven", "other"), [("2.6", "2.4"), ("2.4", "2.6")])
+def test_among_equal_changes_better_evidence_comes_first(matrix, proven, other):
+    # With 2.5 broken for every GPU, its neighbours are equally near.
+    issue = {"code": "broken", "releases": "2.5", "effect": "refuse", "message": "No.", "source": "here"}
+    proofs = [each for each in matrix.proofs if each.tensorflow.startswith(f"{proven}.")]
+    answer = ask("--tf 2.5 --gpu V100", replace(matrix, issues=[issue], proofs=proofs))
+    assert offered(answer)[:2] == [f"create --tf {proven}", f"create --tf {other}"]
+    assert [each.evidence for each in answer.alternatives[:2]] == ["proven", "measured"]
+
+
+def test_a_smaller_change_comes_before_better_evidence(matrix):
+    first, second = ask("--tf 1.12.3 --gpu 1080ti", matrix).alternatives[:2]
+    assert [(each.command.split()[3], each.evidence) for each in (first, second)] == [
+        *(("1.12.0", "declared"), ("1.13", "proven"))
+    ]
 
 
 def test_a_flavor_in_doubt_comes_last_because_its_data_says_so(matrix):
