@@ -19,6 +19,7 @@ class LateLibrary(NamedTuple):
     cuda: str = ".."
     cudnn: str = ".."
     essential: bool = False
+    source: str = ""
 
 
 def late_libraries(platform: Platform, cuda: str | None, cudnn: str | None) -> tuple[LateLibrary, ...]:

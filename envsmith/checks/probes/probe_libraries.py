@@ -4,7 +4,7 @@ import ctypes
 import os
 from typing import Any
 
-import probe_parts  # type: ignore[import-not-found]
+import probe_parts
 
 
 def load_all(tf: Any, words: "list[str]") -> "dict[str, Any]":
