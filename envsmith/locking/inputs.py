@@ -10,6 +10,13 @@ from envsmith.sources.requirements import parse_pip
 from envsmith.system.files import sha256_of
 from envsmith.system.secrets import redact
 
+_CLEARING_WORDS = {
+    "tensorflow": (),
+    "python": ("any", "latest"),
+    "cuda": ("any", "latest"),
+    "flavor": ("none",),
+}
+
 
 def describe_inputs(request: Request, target: Target) -> Json:
     described = {
@@ -38,8 +45,18 @@ def digest(data: object) -> str:
     return hashlib.sha256(text.encode()).hexdigest()
 
 
+def meaning_of(inputs: Json) -> Json:
+    """Locks hold these words as they were typed, as release 0.1.0 expects."""
+    words = {key: str(inputs[key]).strip().lower() for key in _CLEARING_WORDS if key in inputs}
+    cleared = {key for key, word in words.items() if word in _CLEARING_WORDS[key]}
+    pins = inputs.get("pins")
+    if isinstance(pins, dict) and pins.get("python") != "any":
+        cleared.discard("python")  # It overrides the project's own Python.
+    return {key: value for key, value in (inputs | words).items() if key not in cleared}
+
+
 def changed_inputs(old: Json, new: Json) -> list[str]:
-    changes = []
+    old, new, changes = meaning_of(old), meaning_of(new), []
     for key in sorted(old.keys() | new.keys()):
         before, after = old.get(key), new.get(key)
         if before == after:

@@ -82,6 +82,8 @@ class Lock:
     megabytes: dict[str, int] = field(default_factory=dict)
     """The download size of each package that has a megabyte or more."""
     warnings: tuple[Note, ...] = ()
+    projects: dict[str, list[str]] = field(default_factory=dict)
+    """What each local project declared that it needs. In a pack, the hash of the wheel built of it."""
 
     def versions(self) -> dict[str, str]:
         """Each package's version, under a name that says where it comes from."""

@@ -34,6 +34,8 @@ def write_metadata(lock: Lock) -> dict[str, str]:
         "megabytes": lock.megabytes,
         "warnings": [note.to_json() for note in lock.warnings],
     }
+    if lock.projects:
+        values["projects"] = lock.projects
     encoded = {_PREFIX + key: json.dumps(value, sort_keys=True, default=str) for key, value in values.items()}
     return {"created_by": "envsmith", FORMAT_KEY: str(FORMAT)} | encoded
 
@@ -58,6 +60,10 @@ def read_metadata(custom: Mapping[str, str]) -> tuple[Json, dict[str, Any]]:
         "extra_index": pypi["extra_index"],
         "megabytes": {name: int(size) for name, size in value("megabytes").items()},
         "warnings": tuple(Note(code=note["code"], message=note["message"]) for note in value("warnings")),
+        "projects": {
+            name: list(map(str, lines))
+            for name, lines in json.loads(custom.get(f"{_PREFIX}projects", "{}")).items()
+        },
     }
     for name, each in known.items():
         if not _fits(each, Lock.__annotations__[name]):

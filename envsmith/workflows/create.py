@@ -9,12 +9,13 @@ from envsmith.building.places import absolute_prefix, is_writable, prefix_for
 from envsmith.errors import InputError
 from envsmith.hardware.host import Host, detect_host
 from envsmith.locking.folder import check_writable, has_lock, read_lock_and_edits, write_lock
+from envsmith.locking.inputs import describe_inputs
 from envsmith.locking.lock import Lock
 from envsmith.locking.pack_file import Pack
 from envsmith.model import Json, Note, Request, Resolution
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
-from envsmith.workflows import locks
+from envsmith.workflows import locks, other_locks
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.builds import Built, Confirm, Order, build_order, check_prefix
 from envsmith.workflows.host import check_host, host_warnings
@@ -87,10 +88,14 @@ class Creator:
         name = self._placement.name or locks.name_for(asked, stack)
         prefix = self._prefix(name)
         folder = self._lock_folder(altered, aim, name)
-        places = [(committed, asked.root), (folder, None), (prefix / OWN_FOLDER, None)]
+        by_default = folder != committed and not self._placement.lock_folder
+        first_choice = folder
+        if folder and by_default:
+            folder = other_locks.folder_for(describe_inputs(request, target), folder, prefix / OWN_FOLDER)
+        places = [(committed, asked.root), (folder, None), (prefix / OWN_FOLDER, None), (first_choice, None)]
         found = [
             (place, locks.examine(place, request, target, inside))
-            for place, inside in places
+            for place, inside in dict.fromkeys(places)
             if place and has_lock(place)
         ]
         # A fresh lock, or else the first whose pins can be kept.
@@ -98,8 +103,9 @@ class Creator:
         source, examined = min(
             [*found, nothing], key=lambda each: (bool(each[1].problems), each[1].lock is None)
         )
+        replaced = (None if altered.altered else committed, self._placement.lock_folder)
         for place, each in found:
-            if place == committed and each.problems and not altered.altered:
+            if place in replaced and each.problems:
                 self._progress.say(f"The lock in {place} is stale: {'; '.join(each.problems)}.")
         if not examined.problems and source != prefix / OWN_FOLDER:
             self._progress.say(
@@ -118,7 +124,11 @@ class Creator:
         created = self._build(order, locked.resolution, host)
         if source == committed and not locked.solved and not self._placement.lock_folder:
             return replace(created, lock_folder=source)
+        if folder != first_choice:
+            self._progress.say(f"{first_choice} holds another request's lock, which was left as it is.")
         if folder and (locked.solved or source != folder):
+            if by_default:
+                other_locks.keep_other_lock(folder, locked.lock.inputs, self._progress)
             write_lock(locked.lock, folder)
         return replace(created, lock_folder=folder)
 

@@ -107,6 +107,7 @@ def run_job(
         settings=settings,
         progress=progress,
         shared=shared,
+        by_default=not job.folder and folder != recipe_folder(asked, aim),
     )
     return Report(label=_label(job, name), folder=folder, locked=locked)
 

@@ -1,6 +1,7 @@
 """Keeping a lock folder true to its request: checking it, and solving it again."""
 
 from dataclasses import dataclass, replace
+from functools import partial
 from pathlib import Path
 
 from envsmith.errors import InputError
@@ -11,7 +12,7 @@ from envsmith.locking.folder import (
     read_lock_and_edits,
     write_lock,
 )
-from envsmith.locking.inputs import changed_inputs, describe_inputs
+from envsmith.locking.inputs import changed_inputs, describe_inputs, meaning_of
 from envsmith.locking.lock import Lock, describe_changes
 from envsmith.model import Json, Note, Request, Resolution, Stack, Target
 from envsmith.sources import safety
@@ -19,6 +20,7 @@ from envsmith.system.once import Once
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows.asking import Aim, Asked
+from envsmith.workflows.other_locks import keep_other_lock
 from envsmith.workflows.resolving import current_matrix, default_name, objections, resolve_request
 
 _CHOOSE_THE_RELEASE = ("tensorflow", "python", "cuda", "flavor", "wheel", "platform")
@@ -65,7 +67,10 @@ def examine(folder: Path, request: Request, target: Target, root: Path | None = 
             _check_foreign(lock, root)
     except InputError as error:
         return Examined(lock=None, problems=(error.message,))
-    problems = changed_inputs(lock.inputs, describe_inputs(request, target)) or _refusals(lock, target)
+    problems = changed_inputs(lock.inputs, describe_inputs(request, target)) or [
+        *_refusals(lock, target),
+        *_outgrown(lock),
+    ]
     return Examined(lock=None if edits else lock, problems=(*edits, *problems))
 
 
@@ -75,11 +80,27 @@ def examine_alone(folder: Path) -> tuple[str, ...]:
         lock, edits = read_lock_and_edits(folder)
     except InputError as error:
         return (error.message,)
-    return (*edits, *_refusals(lock, lock.target))
+    return (*edits, *_refusals(lock, lock.target), *_outgrown(lock))
 
 
 def _refusals(lock: Lock, target: Target) -> list[str]:
     return [f"the matrix now refuses it: {reason.message}" for reason in objections(lock.stack, target)]
+
+
+def _outgrown(lock: Lock) -> list[str]:
+    if not any(package.path for package in lock.pypi):
+        return []
+    from envsmith.locking.project_needs import changed_needs
+
+    return changed_needs(lock)
+
+
+def _is_altered(asked: Asked) -> bool:
+    """An option that only repeats the recipe, such as --flavor none, alters nothing."""
+    if not (asked.recipe and asked.altered):
+        return False
+    before, after = (describe_inputs(each, Target()) for each in (asked.recipe.request, asked.request))
+    return bool(changed_inputs(before, after))
 
 
 def _check_foreign(lock: Lock, root: Path) -> None:
@@ -91,7 +112,9 @@ def _check_foreign(lock: Lock, root: Path) -> None:
 
 def recipe_folder(asked: Asked, aim: Aim) -> Path | None:
     """Where the recipe's own lock for this target is, if that lock is of this very request."""
-    return asked.recipe.locks_folder / aim.name if asked.recipe and aim.name and not asked.altered else None
+    if asked.recipe and aim.name and not _is_altered(asked):
+        return asked.recipe.locks_folder / aim.name
+    return None
 
 
 def committed_stack(asked: Asked, aim: Aim) -> Stack | None:
@@ -108,7 +131,7 @@ def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
     """None where the natural place belongs to a recipe's own locks, which are of another request."""
     if not asked.recipe:
         return Path("locks", name)
-    if asked.altered:
+    if _is_altered(asked):
         return None
     if aim.name is None:
         from envsmith.sources.recipe_writer import target_name
@@ -125,11 +148,11 @@ def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
 
 def resolve_beside(previous: Lock | None, request: Request, target: Target) -> Resolution:
     """Keeps the previous lock's release while it is still asked for, and works."""
-    now = describe_inputs(request, target)
+    now = meaning_of(describe_inputs(request, target))
     if (
         previous
         and not request.wheel
-        and all(previous.inputs.get(key) == now.get(key) for key in _CHOOSE_THE_RELEASE)
+        and all(meaning_of(previous.inputs).get(key) == now.get(key) for key in _CHOOSE_THE_RELEASE)
     ):
         try:
             kept = resolve_request(replace(request, tensorflow=previous.stack.tensorflow), target)
@@ -159,18 +182,16 @@ def obtain(
         return Locked(resolution=fresh, lock=previous)
     if resolution.stack is None:
         return Locked(resolution=resolution)
+    from envsmith.locking import project_needs
     from envsmith.locking.solve import solve_lock
 
     import_writer_meanwhile()
-    lock = solve_lock(
-        resolution,
-        name,
-        current_matrix(request.wheel),
-        settings,
-        previous=previous,
-        progress=progress,
-        shared=shared,
-    )
+    matrix = current_matrix(request.wheel)
+    solve = partial(solve_lock, resolution, name, matrix, settings, previous=previous, progress=progress)
+    lock = solve(shared=shared)
+    if project_needs.forget_outdated(lock, settings):
+        lock = solve()
+    lock = replace(lock, projects=project_needs.declared_needs(lock))
     warnings = _with_lock_warnings(resolution, lock)
     changes = tuple(describe_changes(previous, lock)) if previous else ()
     return Locked(resolution=replace(resolution, warnings=warnings), lock=lock, solved=True, changes=changes)
@@ -208,13 +229,17 @@ def lock_into(
     settings: Settings,
     progress: Progress,
     shared: Once[Lock] | None = None,
+    by_default: bool = False,
 ) -> Locked:
+    """Where the folder is only the default one, another request's lock is first copied beside it."""
     check_writable(folder)
     examined = examine(folder, request, target)
     start = NO_LOCK if upgrade else examined
     settings = replace(settings, reuse_answers=not upgrade)
     locked = replace(obtain(start, request, target, name, settings, progress, shared), folder=folder)
     if locked.lock and locked.solved:
+        if by_default:
+            keep_other_lock(folder, locked.lock.inputs, progress)
         write_lock(locked.lock, folder)
         locked = replace(
             locked, changes=tuple(describe_changes(examined.lock, locked.lock)) if examined.lock else ()

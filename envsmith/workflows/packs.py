@@ -34,7 +34,9 @@ def pack_lock(lock: Lock, path: Path, settings: Settings, progress: Progress) ->
         folder = scratch / "lock"
         # This machine's paths mean nothing on the other.
         pypi = tuple(replace(each, path=folder / each.path.name) if each.path else each for each in lock.pypi)
-        write_lock(replace(lock, pypi=pypi), folder)
+        local = (each.name for each in lock.pypi if each.path and not each.sha256)
+        projects = {name: [files.wheels[name][1]] for name in local}
+        write_lock(replace(lock, pypi=pypi, projects=projects), folder)
         with progress.step(f"Writing {path}"):
             write_pack(path, folder, files)
 
