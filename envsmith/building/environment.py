@@ -26,7 +26,7 @@ class Environment:
     description: str
     created: str
     owned: tuple[str, ...]
-    """The entries at the top of the prefix that the build made. All others are the user's."""
+    """The entries at the top of the prefix that the build made. They may hold files of the user's too."""
     recipe: str | None = None
     commit: str | None = None
     """Of the team repository that the recipe came from."""
@@ -52,6 +52,11 @@ class Environment:
 
 def record_path(prefix: Path) -> Path:
     return prefix / OWN_FOLDER / "record.json"
+
+
+def verified_mark(prefix: Path) -> Path:
+    """It is there once the environment has passed the checks of a build."""
+    return prefix / OWN_FOLDER / "verified"
 
 
 def read_environment(prefix: Path) -> Environment | None:

@@ -10,7 +10,7 @@ import platformdirs
 
 from envsmith.building.activation import activated
 from envsmith.building.environment import Environment
-from envsmith.system.files import remove_tree, write_text
+from envsmith.system.files import write_text
 
 REQUIREMENT = "ipykernel"
 
@@ -30,6 +30,12 @@ def register_kernel(environment: Environment) -> str:
         "language": "python",
         "metadata": {"envsmith_prefix": str(environment.prefix)},
     }
+    if own:
+        # What the user has added or changed stays. Only the version in our own title moves on.
+        earlier = json.loads((folder / "kernel.json").read_bytes())
+        if re.fullmatch(r".* \(TensorFlow \S+\)", str(earlier.get("display_name"))):
+            del earlier["display_name"]
+        spec |= earlier
     write_text(folder / "kernel.json", json.dumps(spec, indent=2) + "\n")
     return folder.name
 
@@ -48,7 +54,9 @@ def kernels_of(prefix: Path) -> list[Path]:
 
 def remove_kernels(prefix: Path) -> None:
     for folder in kernels_of(prefix):
-        remove_tree(folder)
+        (folder / "kernel.json").unlink()
+        with contextlib.suppress(OSError):  # Other files there are the user's.
+            folder.rmdir()
 
 
 def _kernels_folder() -> Path:

@@ -74,6 +74,19 @@ class Layout:
         conda = ("Library/mingw-w64/bin", "Library/usr/bin", "Library/bin", "Scripts")
         return [self.prefix, *self.wheel_libraries, *(self.prefix / folder for folder in conda)]
 
+    @property
+    def own_files(self) -> list[Path]:
+        """What envsmith writes outside `shared`, apart from links."""
+        scripts = ("deactivate.bat", "Activate.ps1") if self.windows else ()
+        hooks = ("envsmith.bat", "envsmith.ps1") if self.windows else ("envsmith.sh",)
+        return [
+            self.pip_config,
+            self.activate,
+            *(self.scripts / name for name in scripts),
+            *(self.hooks(event) / name for event in ("activate", "deactivate") for name in hooks),
+            *self.site_packages.glob("_envsmith*.p*"),
+        ]
+
     def hooks(self, event: str) -> Path:
         """The folder of scripts that conda runs on `activate` or `deactivate`."""
         return self.prefix / "etc" / "conda" / f"{event}.d"

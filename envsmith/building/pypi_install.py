@@ -153,6 +153,8 @@ def _install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: P
         "-r",
         "requirements.txt",
     ]
+    # uv keeps the wheel that it built of a folder until setup.py or pyproject.toml changes.
+    arguments += [f"--reinstall-package={each.name}" for each in packages if each.path and not each.sha256]
     return [*arguments, *(["--require-hashes"] if packages[0].sha256 else [])]
 
 

@@ -8,7 +8,8 @@ from typing import Literal
 from envsmith.system.files import replacing
 from envsmith.system.settings import data_dir
 
-Shelf = Literal["built", "unfinished"]
+Shelf = Literal["built", "unfinished", "left"]
+"""The last has those where only the user's files were left, and which may be built in again."""
 
 
 def remember(shelf: Shelf, prefix: Path) -> None:

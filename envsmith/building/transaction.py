@@ -3,11 +3,13 @@
 Scripts hold the path that they were installed at, so a build happens in the prefix itself. The old
 environment waits in a work folder there, whose entries say how far things got:
 
-    plan.json   the user's own entries, and whether the prefix existed; written first, deleted last
+    plan.json   the entries that stay, whether the prefix existed, and the build; written first, deleted last
+    copies/     hard links to the files in the entries that stay
+    covered/    those of them whose paths the new environment has too
     moving/     the old environment on its way out or back in; the prefix has nothing new
     old/        the whole old environment; the prefix has the new one, which is complete once it has a record
     trash/      an environment that is being removed
-    gone-*/     being deleted
+    gone-*/     being deleted, with nothing of the user's left in it
 """
 
 import contextlib
@@ -15,11 +17,14 @@ import json
 import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
-from typing import Any
 
 from envsmith.building import registry
+from envsmith.building.carrying import SetAside, carry, link_copies, merge
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
+from envsmith.building.inventory import Claims, Inventory, site_packages_in
+from envsmith.building.underway import Underway
 from envsmith.errors import NO_SPACE, InputError
+from envsmith.model import Json
 from envsmith.system.file_locks import exclusive
 from envsmith.system.files import remove_tree, write_text
 
@@ -41,7 +46,8 @@ def holding(prefix: Path, on_wait: Callable[[], None], *, keep: bool = True) -> 
     existed = keep and prefix.exists()
     try:
         with exclusive(prefix / _LOCK, on_wait):
-            existed = _settle(prefix) and existed
+            existed = _read_plan(prefix)["existed"] and existed
+            _settle(prefix)
             yield
     finally:
         if not existed:
@@ -78,59 +84,87 @@ def check_free(prefix: Path) -> None:
         return
     # In this order, a build that ends meanwhile shows either its work folder or its record.
     others = [name for name in _entries(prefix) if name not in _HARMLESS]
-    if others and not (prefix / _WORK).exists() and not read_environment(prefix):
+    if others and not (prefix / _WORK).exists() and not read_environment(prefix) and not _was_left(prefix):
         shown = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
         raise InputError(
             f"{prefix} holds files that envsmith did not put there ({shown})", hint=hint, code="prefix-taken"
         )
 
 
+def inventory_of(prefix: Path) -> Inventory:
+    return Claims(prefix).inventory(ignored=(_WORK, _LOCK))
+
+
 @contextlib.contextmanager
 def rebuilding(
-    prefix: Path, old: Environment | None, *, existed: bool
+    prefix: Path, old: Inventory | None, build: Underway, set_aside: SetAside, *, existed: bool
 ) -> Iterator[Callable[[], tuple[str, ...]]]:
     """Clear a held prefix for a build, which is undone unless it writes a record.
 
-    Yields a function that lists the entries that the build has made.
+    Yields a function that lists the entries that the build has made. The user's files come back at the end,
+    and those whose paths are taken by then are added to `set_aside`.
     """
+
+    def made() -> tuple[str, ...]:
+        claims = Claims(prefix, build.lock)
+        return tuple(name for name in _entries(prefix) if name in claims and name not in kept)
+
     try:
-        kept = _move_out(prefix, old, "old", existed=existed)
-        yield lambda: tuple(name for name in _entries(prefix) if name not in kept)
+        kept = _move_out(prefix, old, "old", {"existed": existed, "build": build.to_json()})
+        link_copies(prefix, kept, prefix / _WORK / "copies")
+        yield made
     finally:
-        _settle(prefix)
+        set_aside += _settle(prefix)
 
 
 def delete(environment: Environment) -> list[str]:
-    """Delete a held environment. Returns the user's entries, which stay."""
+    """Delete a held environment. Returns the user's files, which stay."""
+    prefix = environment.prefix
+    inventory = inventory_of(prefix)
     try:
-        return _move_out(environment.prefix, environment, "trash", existed=False)
+        _move_out(prefix, inventory, "trash", {"existed": False})
     except OSError as error:
         if error.errno not in NO_SPACE:
             raise
         # With no room for a plan, the record goes last, so that a removal that was cut off can be repeated.
-        _settle(environment.prefix)
-        ours = set(environment.owned) & set(_entries(environment.prefix))
-        for name in sorted(ours, key=lambda name: name == OWN_FOLDER):
-            _remove(environment.prefix / name)
-        return _entries(environment.prefix)
+        _settle(prefix)
+        _strip(prefix, inventory)
     finally:
-        _settle(environment.prefix)
+        _settle(prefix)
+    _note_if_left(prefix)
+    return inventory.users
 
 
 def _entries(folder: Path) -> list[str]:
     return sorted(entry.name for entry in folder.iterdir() if entry.name not in (_WORK, _LOCK))
 
 
-def _move_out(prefix: Path, old: Environment | None, destination: str, *, existed: bool) -> list[str]:
+def _note_if_left(prefix: Path) -> None:
+    if set(_entries(prefix)) - set(_HARMLESS) and not record_path(prefix).exists():
+        registry.remember("left", prefix)
+
+
+def _was_left(prefix: Path) -> bool:
+    """Whether envsmith left the user's files here, and nobody has made another environment since."""
+    taken = any(prefix.glob("conda-meta/*.json")) or (prefix / "pyvenv.cfg").exists()
+    return prefix in registry.remembered("left") and not taken
+
+
+def _read_plan(prefix: Path) -> Json:
+    path = prefix / _WORK / "plan.json"
+    return dict(json.loads(path.read_bytes())) if path.exists() else {"existed": True, "kept": []}
+
+
+def _move_out(prefix: Path, old: Inventory | None, destination: str, plan: Json) -> list[str]:
+    """Entries that are wholly the user's stay, since a job or the build itself may be using them."""
     present = _entries(prefix)
+    made = {*old.ours, *old.folders, *old.edited} - {OWN_FOLDER} if old else set()
     # The record goes first and comes back last, so that half an environment never passes for one.
-    ours = (
-        [OWN_FOLDER, *(name for name in present if name in old.owned and name != OWN_FOLDER)] if old else []
-    )
+    ours = [OWN_FOLDER, *(name for name in present if name in made)] if old else []
     kept = [name for name in present if name not in ours]
     work = prefix / _WORK
     registry.remember("unfinished", prefix)
-    write_text(work / "plan.json", json.dumps({"kept": kept, "existed": existed}))
+    write_text(work / "plan.json", json.dumps(plan | {"kept": kept}))
     (work / "moving").mkdir()
     for name in ours:
         (prefix / name).rename(work / "moving" / name)
@@ -138,18 +172,28 @@ def _move_out(prefix: Path, old: Environment | None, destination: str, *, existe
     return kept
 
 
-def _settle(prefix: Path) -> bool:
-    """Finish or undo the change in the work folder. Returns whether the prefix should stay, if empty."""
-    work = prefix / _WORK
-    old, moving, plan_file = work / "old", work / "moving", work / "plan.json"
-    plan: dict[str, Any] = json.loads(plan_file.read_bytes()) if plan_file.exists() else {"existed": True}
-    if old.exists() and not record_path(prefix).exists():
-        for name in set(_entries(prefix)) - set(plan["kept"]):
-            _remove(prefix / name)
+def _settle(prefix: Path) -> SetAside:
+    """Finish or undo the change in the work folder."""
+    work, plan = prefix / _WORK, _read_plan(prefix)
+    old, moving, covered = work / "old", work / "moving", work / "covered"
+    undo = old.exists() and not record_path(prefix).exists()
+    set_aside: SetAside = []
+    if undo or (work / "copies").exists():
+        build = Underway.from_json(plan["build"]) if undo and "build" in plan else None
+        claims = Claims(prefix, build.lock, build.paths()) if build else Claims(prefix)
+        _keep_covered(work / "copies", claims, covered)
+    if undo:
+        _strip(prefix, claims.inventory(ignored=(_WORK, _LOCK)))
         old.rename(moving)
+    for name in _entries(covered) if covered.exists() else ():
+        set_aside += merge(covered / name, prefix / name, displace=moving.exists())
     if moving.exists():
         for name in sorted(_entries(moving), key=lambda name: name == OWN_FOLDER):
-            (moving / name).rename(prefix / name)
+            set_aside += merge(moving / name, prefix / name, displace=True)
+        _note_if_left(prefix)
+    for folder in (old, work / "trash"):
+        if folder.exists() and _entries(folder):
+            set_aside += _carry_over(folder, prefix)
     # Windows cannot delete a file that a program has open. Under a new name, such a rest is in nobody's way.
     for folder in (old, work / "trash"):
         if folder.exists():
@@ -159,9 +203,42 @@ def _settle(prefix: Path) -> bool:
         for folder in work.glob("gone-*"):
             remove_tree(folder)
         remove_tree(work)
-    plan_file.unlink(missing_ok=True)
+    (work / "plan.json").unlink(missing_ok=True)
     registry.forget("unfinished", prefix)
-    return bool(plan["existed"])
+    return set_aside
+
+
+def _keep_covered(copies: Path, claims: Claims, covered: Path) -> None:
+    if not copies.exists():
+        return
+    for path in sorted(copies.rglob("*"), reverse=True):
+        if str(path.relative_to(copies)) not in claims or (path.is_dir() and not any(path.iterdir())):
+            _remove(path)
+    copies.rename(covered)
+
+
+def _carry_over(old: Path, prefix: Path) -> SetAside:
+    """What was in site-packages follows it to another version of Python."""
+    before, after = (
+        (site := site_packages_in(root)) and f"{site.relative_to(root).as_posix()}/" for root in (old, prefix)
+    )
+    follows = before and after and record_path(prefix).exists()
+    set_aside = []
+    for path in Claims(old).inventory().users:
+        moved = (
+            f"{after}{path.removeprefix(before)}" if follows and before and path.startswith(before) else path
+        )
+        set_aside += carry(old / path, prefix, moved)
+    return set_aside
+
+
+def _strip(prefix: Path, inventory: Inventory) -> None:
+    """Deletes what is ours where it lies, which takes no room."""
+    for path in inventory.ours:
+        _remove(prefix / path)
+    for path in inventory.folders:
+        with contextlib.suppress(OSError):
+            (prefix / path).rmdir()
 
 
 def _remove(entry: Path) -> None:

@@ -2,21 +2,31 @@
 
 import re
 from collections.abc import Callable
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
 from pathlib import Path
 
 from envsmith.building import registry, transaction
+from envsmith.building.carrying import SetAside
 from envsmith.building.drift import find_drift
-from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, write_record
+from envsmith.building.environment import (
+    OWN_FOLDER,
+    Environment,
+    read_environment,
+    verified_mark,
+    write_record,
+)
 from envsmith.building.install import install
+from envsmith.building.inventory import Inventory, eggs_in, note_written, site_packages_in
 from envsmith.building.kernel import remove_kernels
 from envsmith.building.layout import Layout
 from envsmith.building.places import is_writable, longest_prefix, nearest_existing
+from envsmith.building.project_code import changed_projects, note_code
 from envsmith.building.pypi_install import check_local_packages
 from envsmith.building.python_setup import check_prefix_suits
 from envsmith.building.space import check_space
+from envsmith.building.underway import Underway
 from envsmith.checks.built import shadow_warnings, subject_of
 from envsmith.checks.cpu import check_on_cpu, remaining
 from envsmith.checks.gpu import check_on_gpus
@@ -33,6 +43,7 @@ from envsmith.workflows.host import check_host, objections_here
 
 Confirm = Callable[[Environment, list[str]], bool]
 """Asked, with the changes, before an environment is replaced."""
+_MOST_NAMED = 20
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -72,18 +83,20 @@ def build_order(
         with transaction.holding(prefix, lambda: progress.say(f"Waiting for another envsmith in {prefix}")):
             environment = _already_met(order)
             if environment is None:
-                old = _agreed_to_replace(order, confirm)
-                check_space(lock, prefix, settings)
-                with transaction.rebuilding(prefix, old, existed=existed) as made:
-                    findings = _install_and_check(order, settings, progress, check=check)
-                    environment = _record(order, made())
+                environment, findings = _replace(order, confirm, settings, progress, check, existed)
     registry.remember("built", prefix)
+    registry.forget("left", prefix)
+    changed = findings is not None
+    if check and not changed and not verified_mark(prefix).exists():
+        findings = _check(lock, environment.layout, progress)
+        if any(finding.severity == "error" for finding in findings):
+            return Built(environment=environment, findings=tuple(findings), changed=False)
     on_gpu = []
     # A second run of a command whose GPU check failed must not pass for a yes.
     if check and not any(finding.code == "check-remaining" for finding in findings or ()):
         on_gpu = check_gpus_here(lock, subject_of(lock, environment.layout), host, progress)
     everything = (*(findings or ()), *on_gpu, *shadow_warnings(lock, environment.layout))
-    return Built(environment=environment, findings=everything, changed=findings is not None)
+    return Built(environment=environment, findings=everything, changed=changed)
 
 
 def check_prefix(prefix: Path) -> None:
@@ -128,7 +141,7 @@ def check_gpus_here(lock: Lock, subject: Subject, host: Host, progress: Progress
 
 
 def remove_environment(environment: Environment, progress: Progress) -> list[str]:
-    """Returns the user's entries, which stay in the prefix."""
+    """Returns the user's files, which stay in the prefix."""
     prefix = environment.prefix
     if not is_writable(prefix):
         raise InputError(f"you may not change {prefix}", hint="ask its owner to remove it")
@@ -151,28 +164,60 @@ def _differences(old: Environment, lock: Lock) -> list[str]:
         return [f"! {error.message}"]
 
 
+def _new_code(old: Environment, order: Order) -> list[str]:
+    """The local projects whose code is not what was installed, in an environment of the same lock."""
+    if order.pack:
+        return [name for name, built in order.lock.projects.items() if old.lock.projects.get(name) != built]
+    return changed_projects(order.lock, old.layout)
+
+
 def _already_met(order: Order) -> Environment | None:
     old = read_environment(order.prefix)
-    return old if old and not _differences(old, order.lock) else None
+    return old if old and not _differences(old, order.lock) and not _new_code(old, order) else None
 
 
-def _agreed_to_replace(order: Order, confirm: Confirm) -> Environment | None:
-    transaction.check_free(order.prefix)
-    old = read_environment(order.prefix)
-    if old is None:
-        return None
+def _replace(
+    order: Order, confirm: Confirm, settings: Settings, progress: Progress, check: bool, existed: bool
+) -> tuple[Environment, list[Finding]]:
+    prefix, build = order.prefix, Underway(order.lock, settings.cache_dir)
+    transaction.check_free(prefix)
+    old = read_environment(prefix)
+    inventory = _agree_to_replace(old, order, confirm, progress) if old else None
+    check_space(order.lock, prefix, settings)
+    set_aside: SetAside = []
+    with transaction.rebuilding(prefix, inventory, build, set_aside, existed=existed) as made:
+        findings = _install_and_check(order, settings, progress, check=check)
+        environment = _record(order, made())
+    for taken, spare in set_aside:
+        message = f"The new build has its own {taken.relative_to(prefix)}, so yours is now {spare}."
+        findings.append(Finding(code="file-set-aside", severity="warning", message=message))
+    return environment, findings
+
+
+def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress: Progress) -> Inventory:
     changes = _differences(old, order.lock)
+    code = [] if changes else [f"~ {name}: its code has changed" for name in _new_code(old, order)]
+    site = site_packages_in(old.prefix)
     try:
         changes += [f"- {added} (installed later)" for added in find_drift(old).added]
     except InputError:
         changes.append("- whatever was installed later")
-    if not confirm(old, changes):
+    changes += [f"- {egg.name} (installed later)" for egg in (eggs_in(site) if site else ())]
+    inventory = transaction.inventory_of(old.prefix)
+    kept = [f"= {path} (you changed it; kept, as {path}.kept if it is replaced)" for path in inventory.edited]
+    kept += [f"= {path} (yours; kept)" for path in sorted(inventory.added)[:_MOST_NAMED]]
+    if len(inventory.added) > _MOST_NAMED:
+        kept.append(f"= {len(inventory.added) - _MOST_NAMED} more files of yours")
+    if not changes:
+        # It is the environment that was asked for, and nothing is dropped.
+        progress.say("\n  ".join([f"Building {old.prefix} again:", *code, *kept]))
+    elif not confirm(old, [*code, *changes, *kept]):
         raise InputError(
             f"{order.prefix} holds another environment, which was left as it is",
             hint="add --yes to replace it, or choose another with --name or --prefix",
             code="environment-exists",
         )
-    return old
+    return inventory
 
 
 def _install_and_check(order: Order, settings: Settings, progress: Progress, *, check: bool) -> list[Finding]:
@@ -182,10 +227,9 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress, *, 
     with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
         install(lock, layout, order.name, settings, progress, files, thorough=check)
     write_lock(lock, order.prefix / OWN_FOLDER)
-    if not check:
-        return []
-    with progress.step("Checking that it trains"):
-        findings = check_on_cpu(subject_of(lock, layout))
+    note_written(lock, layout)
+    note_code(lock, layout)
+    findings = _check(lock, layout, progress) if check else []
     if errors := [finding for finding in findings if finding.severity == "error"]:
         lines = [
             line for error in errors for line in (error.message, *(f"  {each}" for each in error.evidence))
@@ -196,6 +240,16 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress, *, 
             "to look into",
             code=errors[0].code,
         )
+    return findings
+
+
+def _check(lock: Lock, layout: Layout, progress: Progress) -> list[Finding]:
+    with progress.step("Checking that it trains"):
+        findings = check_on_cpu(subject_of(lock, layout))
+    # An environment that may only be read is checked each time.
+    with suppress(OSError):
+        if not any(each.severity == "error" or each.code == "check-remaining" for each in findings):
+            verified_mark(layout.prefix).touch()
     return findings
 
 

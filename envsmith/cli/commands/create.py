@@ -82,6 +82,7 @@ def command(
 
 def _show(created: "Created", *, named: bool) -> None:
     from envsmith.building.activation import usage
+    from envsmith.building.environment import verified_mark
     from envsmith.cli.findings import describe_findings
 
     assert created.built
@@ -89,7 +90,8 @@ def _show(created: "Created", *, named: bool) -> None:
     if built.findings:
         output.result(describe_findings(built.findings, brief=True) + "\n")
     if any(finding.severity == "error" for finding in built.findings):
-        output.result(f"{environment.name} failed on the GPU. It is kept in {environment.prefix}.")
+        what = "on the GPU" if verified_mark(environment.prefix).exists() else "its checks"
+        output.result(f"{environment.name} failed {what}. It is kept in {environment.prefix}.")
     elif built.changed:
         output.result(f"Built {environment.name} in {environment.prefix}.")
     else:
