@@ -3,16 +3,20 @@
 import contextlib
 import os
 import sys
+from collections.abc import Callable
 from pathlib import Path
 
 from envsmith.building import registry
-from envsmith.building.environment import Environment, read_environment
+from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
 from envsmith.errors import InputError
 from envsmith.sources.faults import did_you_mean
 from envsmith.sources.safety import check_name
 from envsmith.system.other_tools import conda_envs_dirs
 from envsmith.system.settings import Settings
 
+Choose = Callable[[str, list[Path]], Path | None]
+"""Asked which of those folders a name stands for. None is no answer."""
+_MARKS_OF_ENVIRONMENTS = (OWN_FOLDER, "conda-meta", "pyvenv.cfg", "bin/python", "Scripts/python.exe")
 _LONGEST_ON_WINDOWS = 110
 _FILE_SYSTEM_KEY = r"SYSTEM\CurrentControlSet\Control\FileSystem"
 
@@ -70,36 +74,55 @@ def list_environments(settings: Settings) -> list[Environment]:
     return sorted(found.values(), key=lambda each: (each.name, each.prefix))
 
 
-def find_environment(reference: str | Path, settings: Settings) -> Environment:
-    prefix = find_prefix(reference, settings)
+def find_environment(reference: str | Path, settings: Settings, choose: Choose | None = None) -> Environment:
+    prefix = find_prefix(reference, settings, choose)
     if environment := read_environment(prefix):
         return environment
     hint = "`envsmith list` shows those that it did; `envsmith verify` takes any environment"
     raise InputError(f"envsmith did not build {prefix}", hint=hint, code="not-ours")
 
 
-def find_prefix(reference: str | Path, settings: Settings) -> Path:
+def find_prefix(reference: str | Path, settings: Settings, choose: Choose | None = None) -> Path:
     """The folder that a name or a prefix stands for. It need not be envsmith's."""
     text = os.fspath(reference)
     path = absolute_prefix(text)
-    if isinstance(reference, str) and text == Path(text).name and text not in ("", "..", "~"):
-        named = [folder / text for folder in envs_folders(settings) if os.path.isdir(folder / text)]  # noqa: PTH112
-        if named:
-            return named[0]
-        known = list_environments(settings)
-        matching = [each.prefix for each in known if each.name == text]
-        if os.path.isdir(path) and (not matching or path in matching):  # noqa: PTH112
+    if isinstance(reference, str) and is_name(text):
+        named = named_prefixes(text, settings)
+        if os.path.isdir(path) and (not named or path.resolve() in map(Path.resolve, named)):  # noqa: PTH112
             return path
-        if len(matching) > 1:
-            raise InputError(
-                f'"{text}" names {len(matching)} environments',
-                hint=f"give the prefix: {' or '.join(map(str, matching))}",
-            )
-        if matching:
-            return matching[0]
-        hint = did_you_mean(text, [each.name for each in known]) or "`envsmith list` shows them"
+        # A project's folder often has the name of its environment, and is not meant.
+        here = [path] * any(os.path.lexists(path / mark) for mark in _MARKS_OF_ENVIRONMENTS)
+        if named:
+            return one_of(text, [*here, *named], choose)
+        known = [each.name for each in list_environments(settings)]
+        hint = did_you_mean(text, known) or "`envsmith list` shows them"
         raise InputError(f'there is no environment "{text}"', hint=hint, code="unknown-environment")
     if not text or not os.path.isdir(path):  # noqa: PTH112
         hint = "`envsmith list` shows the environments"
         raise InputError(f'there is no environment at "{text}"', hint=hint, code="unknown-environment")
     return path
+
+
+def is_name(text: str) -> bool:
+    return text == Path(text).name and text not in ("", "..", "~")
+
+
+def named_prefixes(name: str, settings: Settings) -> list[Path]:
+    """The one in the folders for named environments, or else those of that name anywhere."""
+    named = [folder / name for folder in envs_folders(settings) if os.path.isdir(folder / name)]  # noqa: PTH112
+    return named[:1] or [each.prefix for each in list_environments(settings) if each.name == name]
+
+
+def is_far_guess(reference: str, prefix: Path, settings: Settings) -> bool:
+    """Whether a name matched no more than the end of a prefix that was given somewhere else."""
+    meant = [absolute_prefix(reference), *(folder / reference for folder in envs_folders(settings))]
+    return is_name(reference) and prefix.resolve() not in map(Path.resolve, meant)
+
+
+def one_of(name: str, folders: list[Path], choose: Choose | None) -> Path:
+    if chosen := folders[0] if len(folders) == 1 else choose and choose(name, folders):
+        return chosen
+    raise InputError(
+        f'"{name}" could mean {len(folders)} folders',
+        hint=f"give the path: {' or '.join(map(str, folders))}",
+    )

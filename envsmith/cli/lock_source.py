@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Exit, Option
 
 from envsmith.cli import output
+from envsmith.cli.choosing import choose
 from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
 from envsmith.errors import IncompatibleError, InputError
 
@@ -25,7 +26,8 @@ def lock_from(
     *,
     as_json: bool,
 ) -> "Lock":
-    from envsmith.building.places import find_environment
+    from envsmith.building.environment import OWN_FOLDER
+    from envsmith.building.places import find_environment, is_name, named_prefixes, one_of
     from envsmith.cli import inputs, progress, resolutions
     from envsmith.locking.folder import has_lock, read_lock
     from envsmith.system.settings import load_settings
@@ -37,10 +39,20 @@ def lock_from(
             "say what to take, in one way",
             hint="give an environment, --lock DIR, or a request (--tf, --recipe)",
         )
-    if folder or (reference and has_lock(Path(reference))):
-        return read_lock(folder or Path(reference or ""))
+    if folder:
+        return read_lock(folder)
+    if reference and has_lock(here := Path(reference).absolute()):
+        named = named_prefixes(reference, load_settings()) if is_name(reference) else []
+        lock = read_lock(here)
+        others = [
+            prefix
+            for prefix in named
+            if has_lock(prefix / OWN_FOLDER) and not read_lock(prefix / OWN_FOLDER).same_environment(lock)
+        ]
+        chosen = one_of(reference, [here, *others], choose)
+        return lock if chosen == here else read_lock(chosen / OWN_FOLDER)
     if reference:
-        return find_environment(reference, load_settings()).lock
+        return find_environment(reference, load_settings(), choose).lock
     asked = inputs.asked_from(what, source)
     aims = inputs.aims_from(asked, where, source, require_gpu=True)
     if len(aims) > 1:

@@ -2,6 +2,7 @@
 
 import shlex
 import shutil
+from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -23,7 +24,7 @@ RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptain
 _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*.egg-info", ".envsmith-*")
 
 
-def export_container(lock: Lock, engine: Engine, folder: Path) -> None:
+def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[str], None]) -> None:
     if lock.target.platform != "linux-64":
         raise InputError(
             f"containers are Linux, and this lock is for {lock.target.platform}",
@@ -43,7 +44,7 @@ def export_container(lock: Lock, engine: Engine, folder: Path) -> None:
         "LIBRARIES": shlex.join(lock.stack.libraries),
         "NEEDS_DRIVER": "yes" if lock.stack.links_driver else "no",
     }
-    with exporting(folder) as draft:
+    with exporting(folder, say) as draft:
         build = draft / "build"
         write_lock(_with_local_packages(lock, build / "packages", folder), build / "lock")
         _copy_envsmith(build)

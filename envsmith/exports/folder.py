@@ -1,41 +1,102 @@
 """The folder that an export writes."""
 
+import contextlib
+import json
+import os
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from collections.abc import Callable, Iterator
 from pathlib import Path
 
+from envsmith.building.carrying import spare_name
 from envsmith.errors import InputError
-from envsmith.system.files import remove_tree, write_text
+from envsmith.exports.sealed import digest_of
+from envsmith.system.files import write_text
 
 _LISTING = ".envsmith-export"
+_DIGESTS = ".envsmith-export.json"
+"""Each file that was written, with its digests. Release 0.1.0 wrote only the listing."""
+_ELSEWHERE = "choose another folder with -o"
+Digests = dict[str, list[str]]
 
 
 def check_folder(folder: Path) -> list[str]:
     """The entries that an earlier export wrote, and which this one may replace."""
     listing = folder / _LISTING
     if folder.exists() and not listing.is_file() and (not folder.is_dir() or any(folder.iterdir())):
-        raise InputError(
-            f"{folder} holds files that envsmith did not write", hint="choose another folder with -o"
-        )
+        raise InputError(f"{folder} holds files that envsmith did not write", hint=_ELSEWHERE)
     return listing.read_text(encoding="utf-8").splitlines() if listing.is_file() else []
 
 
-@contextmanager
-def exporting(folder: Path) -> Iterator[Path]:
-    """A draft whose entries move into `folder` if the block succeeds. What the user added there stays."""
-    ours = check_folder(folder)
+@contextlib.contextmanager
+def exporting(folder: Path, say: Callable[[str], None]) -> Iterator[Path]:
+    """A draft whose files move into `folder` if the block succeeds.
+
+    What the user added there stays, and a file that the user changed stops the export.
+    """
+    listed = check_folder(folder)
     folder.absolute().parent.mkdir(parents=True, exist_ok=True)
     with tempfile.TemporaryDirectory(dir=folder.absolute().parent, prefix=".envsmith-") as scratch:
-        yield Path(scratch)
-        names = sorted(entry.name for entry in Path(scratch).iterdir())
-        if taken := [name for name in names if (folder / name).exists() and name not in ours]:
-            raise InputError(
-                f"{folder / taken[0]} exists, and envsmith did not write it",
-                hint="choose another folder with -o",
+        yield (draft := Path(scratch))
+        names = sorted(entry.name for entry in draft.iterdir())
+        new = {path: [digest] for name in names for path, digest in _digests(draft, name).items()}
+        old = _read_digests(folder)
+        known = {path.partition("/")[0] for path in old}
+        # Nothing says whether these were changed since they were written.
+        untold = [name for name in names if name in listed and name not in known]
+        present = {path: digest for name in names for path, digest in _digests(folder, name).items()}
+        unchanged = {
+            path for path, digest in present.items() if digest in old.get(path, []) + new.get(path, [])
+        }
+        users = [path for path in present if path not in unchanged]
+        folders = {parent.as_posix() for path in new for parent in Path(path).parents}
+        for path in users:
+            in_the_way = path in folders or any(
+                each.as_posix() in new for each in (Path(path), *Path(path).parents)
             )
-        write_text(folder / _LISTING, "".join(f"{name}\n" for name in sorted({*names, *ours})))
-        for name in names:
-            if (folder / name).is_dir():
-                remove_tree(folder / name)
-            Path(scratch, name).replace(folder / name)
+            if in_the_way and path.partition("/")[0] not in untold:
+                why = (
+                    "was changed since envsmith wrote it"
+                    if path in old
+                    else "exists, and envsmith did not write it"
+                )
+                raise InputError(f"{folder / path} {why}", hint=f"move it away, or {_ELSEWHERE}")
+        for name in untold:
+            if any(path.partition("/")[0] == name for path in users):
+                (folder / name).rename(spare := spare_name(folder / name))
+                say(f"The earlier {folder / name} may have changes of yours, so it is kept as {spare}.")
+        write_text(folder / _LISTING, "".join(f"{name}\n" for name in sorted({*names, *listed})))
+        # Until all have moved, a file may be of either export.
+        _write_digests(folder, old | {path: old.get(path, []) + digests for path, digests in new.items()})
+        for path in unchanged:
+            (folder / path).unlink(missing_ok=True)
+            with contextlib.suppress(OSError):
+                os.removedirs((folder / path).parent)
+        for path in new:
+            (folder / path).parent.mkdir(parents=True, exist_ok=True)
+            (draft / path).replace(folder / path)
+        for empty in draft.rglob("*"):
+            (folder / empty.relative_to(draft)).mkdir(parents=True, exist_ok=True)
+        _write_digests(folder, {path: old[path] for path in old if path not in unchanged} | new)
+
+
+def _digests(root: Path, name: str) -> dict[str, str]:
+    """Of the files in that entry."""
+    entry = root / name
+    paths = entry.rglob("*") if entry.is_dir() and not entry.is_symlink() else [entry]
+    return {
+        path.relative_to(root).as_posix(): digest_of(
+            os.fsencode(path.readlink()) if path.is_symlink() else path.read_bytes()
+        )
+        for path in paths
+        if path.is_symlink() or path.is_file()
+    }
+
+
+def _read_digests(folder: Path) -> Digests:
+    with contextlib.suppress(OSError, ValueError, TypeError, AttributeError):
+        return {path: list(digests) for path, digests in json.loads((folder / _DIGESTS).read_bytes()).items()}
+    return {}
+
+
+def _write_digests(folder: Path, digests: Digests) -> None:
+    write_text(folder / _DIGESTS, json.dumps(digests, indent=1, sort_keys=True) + "\n")

@@ -1,6 +1,7 @@
 """A kit with which to compile TensorFlow for GPUs or processors that its wheels leave out."""
 
 import shlex
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -30,7 +31,12 @@ class Kit:
 
 
 def export_kit(
-    request: Request, target: Target, folder: Path | None, matrix: Matrix, settings: Settings
+    request: Request,
+    target: Target,
+    folder: Path | None,
+    matrix: Matrix,
+    settings: Settings,
+    say: Callable[[str], None],
 ) -> Kit:
     plan = judge(request, target, matrix).plan
     why = source_builds.obstacle(plan, target, matrix) or source_builds.kit_obstacle(plan, target, matrix)
@@ -72,7 +78,7 @@ def export_kit(
         "CREATE": command_for("create --wheel WHEEL", wheel_request, wheel_request, target),
         "NOTES": "".join(f"- {note.message}\n" for note in warnings),
     }
-    with exporting(folder) as draft:
+    with exporting(folder, say) as draft:
         _write_environment(records, draft)
         write_text(draft / "build.sh", filled(__file__, "build-tensorflow.sh", values), executable=True)
         write_text(draft / "README.md", filled(__file__, "source-build.md", values))

@@ -9,6 +9,8 @@ from envsmith.system.resources import filled
 from envsmith.workflows.overview import overview
 from envsmith.workflows.resolving import current_matrix
 
+MARK = "<title>Which TensorFlow runs on which GPU</title>"
+"""Every page has it, also those of release 0.1.0."""
 _GPU = "@GPU@"
 
 

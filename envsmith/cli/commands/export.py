@@ -6,6 +6,7 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from envsmith.cli import output
+from envsmith.cli.choosing import choose
 from envsmith.cli.lock_source import BuiltEnvironment, LockFolder, lock_from
 from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
 from envsmith.errors import InputError
@@ -41,7 +42,7 @@ def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
 
         lock = lock_from(what, where, source, lock_folder, reference, as_json=as_json)
         folder = folder or Path(f"{lock.name}-{engine}")
-        export_container(lock, engine, folder)
+        export_container(lock, engine, folder, output.message)
         if as_json:
             output.result_json({"folder": str(folder), "stack": lock.stack.to_json()})
         else:
@@ -75,9 +76,8 @@ def sbatch(
     import shutil
 
     from envsmith.building.places import find_environment
-    from envsmith.exports import job_script
+    from envsmith.exports import job_script, sealed
     from envsmith.hardware.target import is_slurm, partition_of
-    from envsmith.system.files import write_text
     from envsmith.system.settings import load_settings
     from envsmith.workflows.resolving import current_matrix
 
@@ -85,9 +85,9 @@ def sbatch(
         raise InputError(
             "here --gpu names a partition, as the environment is built already", hint="write slurm:PARTITION"
         )
-    if file and file.exists() and job_script.MARK.encode() not in file.read_bytes()[:200]:
-        raise InputError(f"{file} exists, and envsmith did not write it", hint="choose another name with -o")
-    environment, matrix = find_environment(reference, load_settings()), current_matrix()
+    if file:
+        sealed.check_file(file, job_script.MARK)
+    environment, matrix = find_environment(reference, load_settings(), choose), current_matrix()
     partition = partition or (partition_of(gpu) if gpu else None)
     if shutil.which("sinfo") or not environment.lock.target.gpus:
         options = list(job_script.placement(environment, partition, count, matrix))
@@ -97,9 +97,9 @@ def sbatch(
         )
         options = [*[f"--partition={partition}"] * bool(partition), f"--gres=gpu:{count}"]
     options += [*[f"--time={time}"] * bool(time), *(more or ())]
-    text = job_script.render_job(environment, options, words or (), matrix)
+    text = sealed.seal(job_script.render_job(environment, options, words or (), matrix), "# {}")
     if file:
-        write_text(file, text, executable=True)
+        sealed.write_file(file, text, job_script.MARK, output.message, executable=True)
     if as_json:
         output.result_json({"file": file and str(file), "options": options, "script": text})
     else:
@@ -127,7 +127,7 @@ def source_build(
         raise InputError(
             "a kit is for one release and one target", hint="choose them with --tf, and --gpu or --target"
         )
-    kit = export_kit(asked.request, aims[0].target, folder, current_matrix(), load_settings())
+    kit = export_kit(asked.request, aims[0].target, folder, current_matrix(), load_settings(), output.message)
     if as_json:
         output.result_json({"folder": str(kit.folder), "warnings": [note.to_json() for note in kit.warnings]})
     else:

@@ -49,14 +49,16 @@ def show(
     base = target_from(where if described else replace(where, gpu=["none"]), require_gpu=described)
     gpus = list(dict.fromkeys(base.gpus)) or generations()
     if html:
-        from envsmith.system.files import write_text
-        from envsmith.workflows.overview_page import render_page
+        from envsmith.exports import sealed
+        from envsmith.workflows.overview_page import MARK, render_page
 
+        if page:
+            sealed.check_file(page, MARK)
         platforms = [base.platform] if where.platform or where.machine else get_args(Platform)
         others = tuple(pair for pair in base.options if pair[0] != "--platform")
         bases = [replace(base, platform=each, options=(*others, ("--platform", each))) for each in platforms]
-        text = render_page(tf, gpus, bases)
-        write_text(page, text) if page else output.result(text)
+        text = sealed.seal(render_page(tf, gpus, bases), "<!-- {} -->")
+        sealed.write_file(page, text, MARK, output.message) if page else output.result(text)
         return
     rows = overview(tf, gpus, base)
     if as_json:

@@ -6,7 +6,10 @@ from typing import Annotated
 import typer
 
 from envsmith.cli import output
+from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, Yes
+from envsmith.errors import InputError
+from envsmith.system.shell import command_line
 
 EXAMPLES = output.examples("envsmith remove tf1.14-cuda10.0", "envsmith remove ./env --yes")
 
@@ -16,14 +19,21 @@ def command(
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
-    """Delete an environment and its Jupyter kernel. Files that you put at its top are kept."""
-    from envsmith.building.places import find_environment
+    """Delete an environment and its Jupyter kernel. Files that you put in it are kept."""
+    from envsmith.building.places import find_environment, is_far_guess
     from envsmith.cli import progress
     from envsmith.system.settings import load_settings
     from envsmith.workflows.builds import remove_environment
 
-    environment = find_environment(reference, load_settings())
-    if not yes and sys.stdin.isatty():
+    settings = load_settings()
+    environment = find_environment(reference, settings, choose)
+    guessed = is_far_guess(reference, environment.prefix, settings)
+    if guessed and not sys.stdin.isatty():
+        raise InputError(
+            f'"{reference}" only matches {environment.prefix}, which is elsewhere, so nothing was deleted',
+            hint=f"if you mean that one: {command_line(['envsmith', 'remove', environment.prefix])}",
+        )
+    if (guessed or not yes) and sys.stdin.isatty():
         typer.confirm(f"Delete {environment.prefix}?", abort=True, err=True)
     kept = remove_environment(environment, progress.for_stderr())
     if as_json:

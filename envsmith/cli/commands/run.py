@@ -5,6 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from envsmith.cli import output
+from envsmith.cli.choosing import choose
 from envsmith.errors import InputError
 
 EXAMPLES = output.examples(
@@ -25,4 +26,4 @@ def command(
     words = words[1:] if words[0] == "--" else words
     if not words:
         raise InputError("there is no command to run", hint="write it after --, like -- python train.py")
-    raise Exit(run_in(find_environment(reference, load_settings()), words))
+    raise Exit(run_in(find_environment(reference, load_settings(), choose), words))

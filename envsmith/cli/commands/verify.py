@@ -6,6 +6,7 @@ from typing import Annotated
 from typer import Argument
 
 from envsmith.cli import output
+from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 
 EXAMPLES = output.examples(
@@ -27,7 +28,7 @@ def command(
     from envsmith.system.settings import load_settings
     from envsmith.workflows.verify import verify_environment
 
-    prefix = find_prefix(reference, load_settings())
+    prefix = find_prefix(reference, load_settings(), choose)
     described = replace(where, require_gpu=False)
     target = (
         None if described in (TargetOptions(), TargetOptions(gpu=["auto"])) else inputs.target_from(described)
