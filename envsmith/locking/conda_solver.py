@@ -29,19 +29,16 @@ from envsmith.locking.lock import CondaPackage
 from envsmith.locking.recent import is_recent, note_asked
 from envsmith.matrix.package_names import pypi_name
 from envsmith.system.channels import mirrors_for, open_client, wait
-from envsmith.system.once import Once
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.system.time_limits import network_seconds
 
 _WHOLE_REQUEST = 5
 """py-rattler can limit only a whole request, so that gets this many times what a silence does."""
-_GATEWAYS = Once[Gateway]()
-_SOLUTIONS = Once[list[RepoDataRecord]]()
 
 
 class CondaSolver:
-    """Solves for one platform and glibc. Solvers of the same channels share repodata and solutions."""
+    """Solves for one platform and glibc. In one run, solvers of the same channels share their work."""
 
     def __init__(self, channels: Sequence[str], platform: str, glibc: str | None, settings: Settings) -> None:
         try:
@@ -49,7 +46,10 @@ class CondaSolver:
         except InvalidChannelError as error:
             raise InputError(f"not a conda channel: {error}", hint="give a name or a URL") from None
         self._platforms = cast(list[SubdirLiteral], [platform, "noarch"])
-        self._gateway = _GATEWAYS.get((*channels, platform, settings), lambda: self._open(channels, settings))
+        self._settings = settings
+        self._gateway = settings.once(
+            ("gateway", *channels, platform), lambda: self._open(channels, settings)
+        )
         self._glibc, self._virtual = glibc, _virtual_packages(platform, glibc)
 
     def _open(self, channels: Sequence[str], settings: Settings) -> Gateway:
@@ -111,7 +111,7 @@ class CondaSolver:
         Packages in `kept` stay as they are unless something else needs them to move.
         """
         asked = (id(self._gateway), self._glibc, day, tuple(specs), tuple(constraints), tuple(kept))
-        return _SOLUTIONS.get(asked, lambda: self._solve_and_age(day, specs, constraints, kept))
+        return self._settings.once(asked, lambda: self._solve_and_age(day, specs, constraints, kept))
 
     def _solve_and_age(
         self, day: date | None, specs: Sequence[str], constraints: Sequence[str], kept: Sequence[CondaPackage]

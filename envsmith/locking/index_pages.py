@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from datetime import date
-from functools import cache
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
@@ -17,9 +16,12 @@ from envsmith.system.package_index import index_files
 from envsmith.system.settings import Settings
 
 
-@cache
 def releases(name: str, python: str, settings: Settings) -> dict[Version, date | None]:
     """The day on which each version for this Python appeared."""
+    return settings.once(("releases", name, python), lambda: _releases(name, python, settings))
+
+
+def _releases(name: str, python: str, settings: Settings) -> dict[Version, date | None]:
     days: dict[Version, date | None] = {}
     for file in sorted(index_files(name, settings), key=lambda each: str(each.upload_time), reverse=True):
         with suppress(InvalidSpecifier, InvalidVersion):
@@ -28,7 +30,6 @@ def releases(name: str, python: str, settings: Settings) -> dict[Version, date |
     return days
 
 
-@cache
 def installable(name: str, python: str, platform: Platform, settings: Settings) -> list[Version]:
     """Oldest first.
 

@@ -1,6 +1,5 @@
 """The files that the package index has of one project."""
 
-from functools import cache
 from typing import TYPE_CHECKING
 
 from envsmith.errors import CHECK_THE_NETWORK, DownloadError
@@ -12,9 +11,12 @@ if TYPE_CHECKING:
     from pypi_simple import DistributionPackage
 
 
-@cache
 def index_files(name: str, settings: Settings) -> "list[DistributionPackage]":
     """Empty if the index has no such package."""
+    return settings.once(("files", name), lambda: _list_files(name, settings))
+
+
+def _list_files(name: str, settings: Settings) -> "list[DistributionPackage]":
     import requests
     from pypi_simple import ACCEPT_JSON_PREFERRED, PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple
 

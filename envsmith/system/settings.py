@@ -1,15 +1,18 @@
 """A site's folders, mirrors and certificates: variables first, then config.toml, then conda's and pip's."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Callable, Hashable
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
 import platformdirs
 
 from envsmith.errors import InputError
 from envsmith.system.files import read_text
+from envsmith.system.once import Once
 
+T = TypeVar("T")
 CONDA_FORGE = "conda-forge"
 _FOLDER_KEYS = ("cache_dir", "envs_dir")
 _URL_KEYS = ("conda_mirror", "channel_alias", "pypi_index", "nvidia_index", "proxy")
@@ -36,6 +39,8 @@ class Settings:
     ca_bundle: Path | None = None
     reuse_answers: bool = True
     """Whether solving may go by what the servers said minutes ago."""
+    answers: Once[Any] = field(default_factory=Once, compare=False, repr=False)
+    """What the servers said in this run. Copies share it, and `load_settings` starts another."""
 
     def network_variables(self) -> dict[str, str]:
         """What tells uv, py-rattler and git of the proxy and the certificates."""
@@ -48,6 +53,11 @@ class Settings:
         if self.ca_bundle:
             variables |= dict.fromkeys(("SSL_CERT_FILE", "GIT_SSL_CAINFO"), str(self.ca_bundle))
         return variables
+
+    def once(self, question: Hashable, ask: Callable[[], T]) -> T:
+        """Asks once in a run, however many of its jobs want to know."""
+        answer: T = self.answers.get((self, question), ask)
+        return answer
 
 
 def data_dir() -> Path:
