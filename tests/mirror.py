@@ -148,21 +148,23 @@ def basic_packages(folder):
 
 
 class Mirror:
-    """`fault` may answer a request in the server's place, and then returns True."""
+    """`fault` may answer a request in the server's place, and then returns True. `root` leads every path."""
 
-    def __init__(self, packages, *, login=None, certificate=None):
+    def __init__(self, packages, *, login=None, certificate=None, root=""):
         self.packages, self.requests, self.fault = packages, [], None
         mirror = self
 
         class Handler(BaseHTTPRequestHandler):
             def do_GET(self):
-                path = unquote(urlsplit(self.path).path)
+                path = unquote(urlsplit(self.path).path).removeprefix(root)
                 mirror.requests.append(self.path)
                 if (
                     login
                     and self.headers["Authorization"] != "Basic " + base64.b64encode(login.encode()).decode()
                 ):
                     self.reply(401)
+                elif not urlsplit(self.path).path.startswith(root):
+                    self.reply(403)
                 elif not (mirror.fault and mirror.fault(self, path)):
                     found = packages.answer(path)
                     self.reply(200, *found) if found else self.reply(404)
@@ -176,6 +178,8 @@ class Mirror:
                 self.send_response(status)
                 self.send_header("Content-Type", kind)
                 self.send_header("Content-Length", str(length or len(data)))
+                if status == 401:
+                    self.send_header("WWW-Authenticate", 'Basic realm="mirror"')
                 self.send_header("Cache-Control", "no-cache")
                 self.end_headers()
                 if self.command == "GET":
@@ -190,7 +194,7 @@ class Mirror:
             context = ssl.create_default_context(ssl.Purpose.CLIENT_AUTH)
             certificate.configure_cert(context)
             self._server.socket = context.wrap_socket(self._server.socket, server_side=True)
-        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._server.server_port}"
+        self.url = f"{'https' if certificate else 'http'}://127.0.0.1:{self._server.server_port}{root}"
         threading.Thread(target=self._server.serve_forever, args=[0.02], daemon=True).start()
 
     def variables(self, login=""):

@@ -1,10 +1,12 @@
 """From a lock to the files of an environment."""
 
 from contextlib import nullcontext
+from dataclasses import replace
 from functools import partial
 
 from envsmith.building.activation import write_activation
 from envsmith.building.layout import Layout
+from envsmith.building.origins import redact_origins
 from envsmith.building.pip_guard import write_pip_guard
 from envsmith.building.pypi_install import PypiInstaller, fetching_wheels
 from envsmith.building.python_setup import make_python_for_r, quote_prefix
@@ -14,7 +16,9 @@ from envsmith.locking.conda_cache import slow_to_unpack, unpack
 from envsmith.locking.conda_install import install_conda
 from envsmith.locking.lock import Lock
 from envsmith.locking.pack_file import Unpacked
+from envsmith.locking.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.package_names import packaging_facts
+from envsmith.system.credentials import with_credentials
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -38,12 +42,15 @@ def install(
             "By downloading and using CUDA and cuDNN you accept NVIDIA's licences:\n"
             f"  {nvidia['licence']}\n  {nvidia['cudnn_licence']}"
         )
-    pypi = PypiInstaller(lock, layout, settings, thorough=thorough)
+    private = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi)
+    pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)
     with progress.step(f"Installing {len(lock.pypi)} PyPI packages", len(lock.pypi)) as advance:
         with nullcontext() if files else fetching_wheels(lock, settings):
             _install_conda(lock, layout, settings, progress, files, thorough=thorough)
         quote_prefix(layout)
-        pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
+        with hinting_at_tokens(lock):
+            pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
+    redact_origins(layout.site_packages)
     wire(lock, layout)
     write_pip_guard(lock, layout)
     make_python_for_r(layout)

@@ -13,7 +13,7 @@ import typer
 
 from envsmith.errors import EnvsmithError
 from envsmith.model import Json
-from envsmith.system.secrets import redact
+from envsmith.system.secrets import redact, redact_all
 
 _WIDEST = 100
 
@@ -33,11 +33,11 @@ def discard(stream: TextIO) -> None:
 
 
 def result(text: str = "") -> None:
-    typer.echo(text)
+    typer.echo(redact(text))
 
 
 def result_json(data: Json) -> None:
-    typer.echo(json.dumps(data, indent=2))
+    typer.echo(json.dumps(redact_all(data), indent=2))
 
 
 def message(text: str = "") -> None:
@@ -71,7 +71,7 @@ def error(failure: EnvsmithError, *, as_json: bool) -> None:
     if failure.hint:
         message(f"hint: {failure.hint}")
     if as_json:
-        described = {"code": failure.code, "message": redact(failure.message), "hint": redact(failure.hint)}
+        described = {"code": failure.code, "message": failure.message, "hint": failure.hint}
         result_json({"error": described})
 
 

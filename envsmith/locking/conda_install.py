@@ -11,6 +11,7 @@ from envsmith.locking.conda_cache import layers, looks_damaged
 from envsmith.locking.failures import explain_failure
 from envsmith.locking.lock import CondaPackage
 from envsmith.system import process
+from envsmith.system.credentials import with_credentials
 from envsmith.system.files import write_text
 from envsmith.system.progress import Advance
 from envsmith.system.settings import Settings
@@ -42,7 +43,7 @@ def install_conda(
         "prefix": str(prefix),
         "platform": platform,
         "cache": list(map(str, layers(packages, settings))),
-        "channels": list(channels),
+        "channels": list(map(with_credentials, channels)),
         "mirrors": settings.conda_mirrors,
         "channel_alias": settings.channel_alias,
         "patience": network_seconds(),

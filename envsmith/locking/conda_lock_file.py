@@ -13,7 +13,9 @@ from envsmith.locking.lock import CondaPackage, Lock, PypiKind, PypiPackage
 from envsmith.locking.metadata import FORMAT, FORMAT_KEY, read_metadata
 from envsmith.model import Json
 from envsmith.sources.safety import check_name, check_variable
+from envsmith.system.credentials import withhold
 from envsmith.system.files import read_text
+from envsmith.system.secrets import redact_all
 
 FILE_NAME = "conda-lock.yml"
 OWN_DIGEST = "envsmith_digest"
@@ -67,10 +69,18 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
         raise InputError(f"{path} has format {version}, from a newer envsmith", hint="upgrade envsmith")
     try:
         known, kinds = read_metadata(custom)
+        # Release 0.1.0 left tokens in locks. Those still serve, and reach no copy.
+        known["inputs"] |= {
+            key: sorted(set(redact_all(specs))) if key != "channels" else redact_all(specs)
+            for key, specs in known["inputs"].items()
+            if key in ("pip", "conda", "channels")
+        }
+        known["extra_index"] = redact_all(known["extra_index"])
         lock = Lock(
             **known,
             channels=tuple(
-                _checked(channel["url"], re.compile(r"\S+")) for channel in data["metadata"]["channels"]
+                withhold(_checked(channel["url"], re.compile(r"\S+")), from_lock=True)
+                for channel in data["metadata"]["channels"]
             ),
             conda=tuple(_conda(entry) for entry in data["package"] if entry["manager"] == "conda"),
             pypi=tuple(
@@ -105,7 +115,8 @@ def _checked(text: str, pattern: re.Pattern[str]) -> str:
 
 
 def _url(entry: Json) -> str:
-    return _checked(entry["url"], re.compile(r"(git\+)?(https?|file|ssh|git)://((?!\$\{)\S)+"))
+    url = _checked(entry["url"], re.compile(r"(git\+)?(https?|file|ssh|git)://((?!\$\{)\S)+"))
+    return withhold(url, from_lock=True)
 
 
 def _hash(entry: Json, name: str, length: int) -> str:

@@ -29,6 +29,7 @@ from envsmith.locking.lock import CondaPackage
 from envsmith.locking.recent import is_recent, note_asked
 from envsmith.matrix.package_names import pypi_name
 from envsmith.system.channels import mirrors_for, open_client, wait
+from envsmith.system.credentials import refused_login
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.system.time_limits import network_seconds
@@ -44,7 +45,7 @@ class CondaSolver:
         try:
             self._channels = [Channel(redact(channel)) for channel in channels]
         except InvalidChannelError as error:
-            raise InputError(f"not a conda channel: {error}", hint="give a name or a URL") from None
+            raise InputError(redact(f"not a conda channel: {error}"), hint="give a name or a URL") from None
         self._platforms = cast(list[SubdirLiteral], [platform, "noarch"])
         self._settings = settings
         self._gateway = settings.once(
@@ -229,4 +230,6 @@ def _virtual_packages(platform: str, glibc: str | None) -> list[GenericVirtualPa
 
 def _unreachable(error: Exception) -> DownloadError:
     hint = "check the channel's name, the network, and your mirror, proxy and certificate settings"
-    return DownloadError(f"cannot read a conda channel: {redact(str(error))}", hint=hint)
+    return refused_login("reading a conda channel", str(error)) or DownloadError(
+        f"cannot read a conda channel: {redact(str(error))}", hint=hint
+    )

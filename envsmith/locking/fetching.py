@@ -14,7 +14,9 @@ from envsmith.locking.lock import CondaPackage, Lock, PypiPackage
 from envsmith.locking.pack_file import Unpacked
 from envsmith.locking.uv import nvidia_index
 from envsmith.locking.wheel_building import build_wheel, check_out
+from envsmith.locking.withheld_tokens import hinting_at_tokens
 from envsmith.system.channels import mirrored, mirrors_for
+from envsmith.system.credentials import with_credentials
 from envsmith.system.files import sha256_of
 from envsmith.system.http import download, open_session
 from envsmith.system.package_index import index_files
@@ -34,6 +36,7 @@ class Fetcher:
         total = sum(lock.megabytes.values()) << 20
         with (
             self._progress.step("Downloading", total or None, in_bytes=True) as advance,
+            hinting_at_tokens(lock),
             ThreadPoolExecutor(_AT_ONCE) as pool,
         ):
             conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
@@ -87,7 +90,7 @@ class Fetcher:
                     place = urlsplit(file.url)
                     same_host = place.netloc == login.netloc.rpartition("@")[2]
                     yield place._replace(netloc=login.netloc).geturl() if same_host else file.url
-        yield package.url
+        yield with_credentials(package.url)
 
     def conda_file(self, package: CondaPackage, advance: Advance) -> Path:
         mirrors = mirrors_for(self._lock.channels, self._settings.conda_mirrors, self._settings.channel_alias)

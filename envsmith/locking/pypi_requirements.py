@@ -7,6 +7,7 @@ from envsmith.errors import InputError
 from envsmith.locking.lock import PypiPackage
 from envsmith.model import Request, Stack
 from envsmith.sources.requirements import PipRequirement, parse_pip
+from envsmith.system.credentials import with_credentials
 from envsmith.system.secrets import redact
 
 
@@ -40,6 +41,7 @@ def requirement_line(parsed: PipRequirement, kept: list[PypiPackage]) -> str:
         if package.kind == "git" and _unpinned(package.url) == _unpinned(redact(place)):
             repository, subdirectory = _unpinned(place)
             place = f"{repository}@{package.commit}{subdirectory}"
+    place = with_credentials(place)
     extras = f"[{','.join(parsed.extras)}]" if parsed.extras else ""
     line = f"{parsed.name}{extras} @ {place}" if parsed.name else f"{place}{extras}"
     return ("-e " if parsed.editable else "") + line + (f" ; {parsed.marker}" if parsed.marker else "")

@@ -26,6 +26,7 @@ from envsmith.locking.stubs import stub_constraints
 from envsmith.locking.uv import cutoff_arguments, run_uv
 from envsmith.matrix.package_names import tensorflow_distributions
 from envsmith.model import Note, Platform, Request, Stack
+from envsmith.system.credentials import refused_login
 from envsmith.system.process import Outcome
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
@@ -232,6 +233,8 @@ class PypiSolver:
 
     def _failure(self, said: str, from_conda: dict[str, str]) -> EnvsmithError:
         said = redact(said[said.find("error:") :] if "error:" in said else said).strip()
+        if refusal := refused_login("solving PyPI packages", said):
+            return refusal
         if "No solution found when resolving dependencies" not in said or "Failed to build" in said:
             return explain_failure("solving PyPI packages", said)
         explanation = said.partition("\n\nhint:")[0].partition("cause:")[2] or said

@@ -24,6 +24,7 @@ from envsmith.locking.leeway import Relaxer
 from envsmith.locking.lock import Lock
 from envsmith.locking.pypi_solver import PypiSolution, PypiSolver
 from envsmith.locking.uv import nvidia_index
+from envsmith.locking.withheld_tokens import token_warning
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.versions import at_least
 from envsmith.model import Leeway, Request, Resolution, Source, Target
@@ -152,7 +153,7 @@ def _solve(
         from envsmith.locking.compilers import check_no_compiler_is_needed
 
         check_no_compiler_is_needed(lock, settings, progress)
-    return replace(lock, warnings=(*pypi.warnings, *left_out_warning(lock)))
+    return replace(lock, warnings=(*pypi.warnings, *left_out_warning(lock), *token_warning(lock)))
 
 
 def _asks_another_day(previous: Lock, request: Request) -> bool:

@@ -11,6 +11,7 @@ from envsmith.locking.lock import Lock, PypiPackage
 from envsmith.locking.uv import cutoff_arguments, run_uv
 from envsmith.sources.git import git, require_git
 from envsmith.system import process
+from envsmith.system.credentials import refused_login, with_credentials
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 
@@ -83,7 +84,7 @@ def _is_pure(wheel: Path) -> bool:
 def check_out(package: PypiPackage, folder: Path, settings: Settings) -> Path:
     """A git package's project folder, at its commit."""
     require_git()
-    address, _, subdirectory = package.url.removeprefix("git+").partition("#subdirectory=")
+    address, _, subdirectory = with_credentials(package.url).removeprefix("git+").partition("#subdirectory=")
     steps = (
         ("clone", "--quiet", "--", address.rpartition("@")[0], folder),
         ("-C", folder, "checkout", "--quiet", "--detach", f"{package.commit}^{{commit}}"),
@@ -91,5 +92,7 @@ def check_out(package: PypiPackage, folder: Path, settings: Settings) -> Path:
     )
     for step in steps:
         outcome = git(*step, variables=settings.network_variables())
+        if not outcome.ok and (refusal := refused_login(f"fetching {package.name}", outcome.tail)):
+            raise refusal
         process.check(outcome, DownloadError, f"fetching {package.name}", "check the network and your access")
     return folder / subdirectory

@@ -14,9 +14,10 @@ from envsmith.sources.git import git, require_git
 from envsmith.sources.repositories import Repository, get_repository, load_repository, store
 from envsmith.sources.repository_copy import unpack
 from envsmith.system import process
+from envsmith.system.credentials import refused_login
 from envsmith.system.file_locks import exclusive
 from envsmith.system.files import remove_tree, write_text
-from envsmith.system.secrets import redact
+from envsmith.system.secrets import escape_logins, redact
 from envsmith.system.settings import Settings
 
 _DEFAULT_BRANCH = "refs/envsmith/default"
@@ -24,6 +25,7 @@ _EVERY_REF = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
 # Overrides the repository's .gitattributes, which could otherwise start a filter or hide a file.
 _AS_COMMITTED = "* -filter -export-ignore -export-subst -ident -text -working-tree-encoding\n"
 _FETCH_HINT = "check the URL, the network and your access: `git ls-remote URL` must work"
+_LOGIN_HINT = "give git the login through a credential helper or .netrc: `git ls-remote URL` must work"
 
 
 def add_repository(name: str, url: str, ref: str | None, settings: Settings) -> Repository:
@@ -72,7 +74,7 @@ def _holding(folder: Path) -> Iterator[None]:
 
 
 def _checked_url(url: str) -> str:
-    url = url.strip().removeprefix("git+")
+    url = escape_logins(url.strip().removeprefix("git+"))
     if not url or not url.isprintable() or re.search(r"(^|://|@)-|^[\w+.-]+::", url):
         hint = "give what you would give to `git clone`: https://..., USER@HOST:PATH or a folder"
         raise InputError(f"{redact(url)!r} is not the address of a git repository", hint=hint)
@@ -114,7 +116,10 @@ def _fetch(clone: Path, url: str, ref: str | None, settings: Settings) -> str:
         variables = settings.network_variables()
         return git("--git-dir", clone, "fetch", *options, "--", url, *refspecs, variables=variables)
 
-    process.check(fetch(*_EVERY_REF), DownloadError, f"fetching {redact(url)}", _FETCH_HINT)
+    fetched = fetch(*_EVERY_REF)
+    if not fetched.ok and (refusal := refused_login(f"fetching {url}", fetched.tail)):
+        raise DownloadError(refusal.message, hint=_LOGIN_HINT)
+    process.check(fetched, DownloadError, f"fetching {redact(url)}", _FETCH_HINT)
     listed = git("--git-dir", clone, "for-each-ref", "--format=%(refname:strip=2)", "refs/heads")
     branches = listed.stdout.split()
     if not branches and not ref:

@@ -8,7 +8,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import SplitResult, parse_qs, unquote, urlsplit
 
 from envsmith.errors import InputError
-from envsmith.system.secrets import redact
+from envsmith.system.credentials import withhold
+from envsmith.system.secrets import escape_logins, redact
 
 if TYPE_CHECKING:
     from packaging.requirements import Requirement
@@ -71,6 +72,7 @@ def parse_pip(spec: str, folder: Path | None = None) -> PipRequirement:
     editable = _EDITABLE.match(text)
     text = text[editable.end() :] if editable else text
     _check_one_value(text, "a pip requirement", _PIP_FORMS)
+    text = escape_logins(text)
     body, _, marker = (part.strip() for part in text.partition(";"))
     named = _NAMED.fullmatch(body)
     if re.search(r"\s#|\\$", text) or re.search(r"\s-", marker):
@@ -119,7 +121,7 @@ def check_channel(name: str, folder: Path | None = None) -> Path | None:
     if _ROOTED.match(name) or name.lower().startswith("file:"):
         return _path_of(name, folder)
     if _SCHEME.match(name):
-        _check_url(name, ("https", "http"))
+        _check_url(escape_logins(name), ("https", "http"))
     elif not _CHANNEL_NAME.fullmatch(name):
         raise _refusal(name, "is not a channel", forms)
     return None
@@ -209,6 +211,7 @@ def _check_url(url: str, schemes: tuple[str, ...]) -> SplitResult:
     if re.search(r"^-|@-", unquote(address.netloc)) or "@-" in unquote(address.path):
         raise _refusal(url, "has a part that git or ssh would take for an option", "remove the leading dash")
     _subdirectory(address, url)
+    withhold(url)  # A lock that is fresh is built with the credentials of the request.
     return address
 
 

@@ -16,6 +16,7 @@ from urllib.parse import unquote, urlsplit
 from rattler import Channel, Client
 from rattler.networking import AddHeadersMiddleware, MirrorMiddleware, RetryMiddleware
 
+from envsmith.system.credentials import with_credentials
 from envsmith.system.secrets import redact
 
 T = TypeVar("T")
@@ -33,7 +34,9 @@ def mirrors_for(channels: Sequence[str], known: Iterable[Sequence[str]], alias: 
         if "://" not in channel and alias:
             mirrors[channel_url(channel)] = f"{alias.rstrip('/')}/{channel}"
     mirrors |= {channel_url(channel): url for channel, url in known}
-    mirrors |= {channel_url(channel): channel for channel in channels if redact(channel) != channel}
+    for channel in channels:
+        if (private := with_credentials(channel)) != redact(channel):
+            mirrors[channel_url(channel)] = private
     return {public: url.rstrip("/") + "/" for public, url in mirrors.items()}
 
 

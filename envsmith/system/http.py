@@ -2,6 +2,7 @@
 
 import hashlib
 import os
+import re
 import time
 from pathlib import Path
 from typing import Any
@@ -12,6 +13,7 @@ from requests.utils import should_bypass_proxies
 from urllib3.exceptions import ProtocolError, ReadTimeoutError
 
 from envsmith.errors import CHECK_THE_NETWORK, DownloadError
+from envsmith.system.credentials import refused_login
 from envsmith.system.files import replacing
 from envsmith.system.progress import Advance
 from envsmith.system.secrets import redact
@@ -50,11 +52,17 @@ def download(
             # The session retries requests; a body that breaks off or stalls is retried here.
             broke_off = any(isinstance(cause, ProtocolError | ReadTimeoutError) for cause in error.args)
             if attempt == _ATTEMPTS or not broke_off:
-                raise DownloadError(
-                    redact(f"cannot download {url}: {error}"), hint=CHECK_THE_NETWORK
-                ) from None
+                raise request_failure(f"downloading {url}", error) from None
             time.sleep(attempt / 2)
     return None
+
+
+def request_failure(doing: str, error: Exception) -> DownloadError:
+    # urllib3 names the path and query apart from the host, where their tokens would not be recognised.
+    said = re.sub(r" with url: /\S*", "", str(error))
+    return refused_login(doing, said) or DownloadError(
+        redact(f"{doing} failed: {said}"), hint=CHECK_THE_NETWORK
+    )
 
 
 def _fetch(

@@ -2,8 +2,6 @@
 
 from typing import TYPE_CHECKING
 
-from envsmith.errors import CHECK_THE_NETWORK, DownloadError
-from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.system.time_limits import network_seconds
 
@@ -20,7 +18,7 @@ def _list_files(name: str, settings: Settings) -> "list[DistributionPackage]":
     import requests
     from pypi_simple import ACCEPT_JSON_PREFERRED, PYPI_SIMPLE_ENDPOINT, NoSuchProjectError, PyPISimple
 
-    from envsmith.system.http import open_session
+    from envsmith.system.http import open_session, request_failure
 
     try:
         with PyPISimple(settings.pypi_index or PYPI_SIMPLE_ENDPOINT, session=open_session(settings)) as index:
@@ -28,6 +26,4 @@ def _list_files(name: str, settings: Settings) -> "list[DistributionPackage]":
     except NoSuchProjectError:
         return []
     except (requests.RequestException, ValueError) as error:
-        raise DownloadError(
-            redact(f"cannot list the versions of {name}: {error}"), hint=CHECK_THE_NETWORK
-        ) from None
+        raise request_failure(f"listing the versions of {name}", error) from None

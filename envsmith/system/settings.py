@@ -9,14 +9,16 @@ from typing import Any, TypeVar
 import platformdirs
 
 from envsmith.errors import InputError
+from envsmith.system import credentials
 from envsmith.system.files import read_text
 from envsmith.system.once import Once
+from envsmith.system.secrets import escape_logins, hide_path_tokens, redact
 
 T = TypeVar("T")
 CONDA_FORGE = "conda-forge"
 _FOLDER_KEYS = ("cache_dir", "envs_dir")
 _URL_KEYS = ("conda_mirror", "channel_alias", "pypi_index", "nvidia_index", "proxy")
-_KEYS = (*_FOLDER_KEYS, *_URL_KEYS, "no_proxy", "ca_bundle")
+_KEYS = (*_FOLDER_KEYS, *_URL_KEYS, "no_proxy", "ca_bundle", "credentials")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -87,11 +89,30 @@ def load_settings() -> Settings:
         if "://" not in url:
             hint = f"start it with https://; see {config_path()} and the ENVSMITH_ variables"
             raise InputError(f"the address that is set for {name} is not a URL", hint=hint)
+    mirrors = {name: _server(url) for name, url in mirrors.items()}
+    values |= {key: _server(values[key]) for key in _URL_KEYS if key in values}
+    servers = [*mirrors.values(), *(values[key] for key in _URL_KEYS if key in values and key != "proxy")]
+    credentials.configure([*servers, *map(_with_a_credential, values.pop("credentials", "").split())])
     values.setdefault("cache_dir", platformdirs.user_cache_dir("envsmith", False))
     values |= {key: _path(values[key]) for key in (*_FOLDER_KEYS, "ca_bundle") if key in values}
     if "ca_bundle" in values and not values["ca_bundle"].is_file():
         raise InputError(f"the CA bundle {values['ca_bundle']} does not exist", hint="correct ca_bundle")
     return Settings(data_dir=data_dir(), conda_mirrors=tuple(mirrors.items()), **values)
+
+
+def _server(url: str) -> str:
+    url = escape_logins(url.strip().replace(" ", "%20"))
+    hide_path_tokens(url)
+    return url
+
+
+def _with_a_credential(url: str) -> str:
+    if redact(url) == url:
+        hint = "write each as a URL, with USER:PASSWORD@ before its host or a query like ?private_token=TOKEN"
+        raise InputError(
+            "an entry of the credentials setting is not a URL with a login or a token", hint=hint
+        )
+    return url
 
 
 def _path(text: str) -> Path:
