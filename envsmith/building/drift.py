@@ -1,12 +1,13 @@
 """How an environment differs from its lock."""
 
 from dataclasses import dataclass
-from importlib.metadata import distributions
 
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from envsmith.building.environment import Environment
+from envsmith.building.installed import not_from_conda
 from envsmith.building.wiring import broken_wiring
+from envsmith.matrix.package_names import tensorflow_distributions
 
 _SHOWN_LINKS = 3
 
@@ -23,15 +24,21 @@ def find_drift(environment: Environment) -> Drift:
     records = (path.stem.rsplit("-", 2) for path in (layout.prefix / "conda-meta").glob("*-*-*.json"))
     conda = {name: f"{version} {build}" for name, version, build in records}
     pypi: dict[str, str] = {}
-    for found in distributions(path=[str(layout.site_packages)]):
-        if found.metadata["Name"] and (found.read_text("INSTALLER") or "conda").strip() != "conda":
-            pypi[canonicalize_name(found.metadata["Name"])] = found.version
+    changed, added = [], []
+    own, tensorflows = canonicalize_name(lock.stack.distribution), tensorflow_distributions()
+    for found in not_from_conda(layout):
+        name: str = canonicalize_name(found.metadata["Name"])
+        if name in tensorflows and (name != own or name in pypi):
+            changed.append(f"{name} {found.version} is a second TensorFlow")
+        elif name in pypi and found.version != pypi[name]:
+            changed.append(f"{name} is installed twice, as {pypi[name]} and as {found.version}")
+        else:
+            pypi[name] = found.version
     locked_conda = {each.name: f"{each.version} {each.build}" for each in lock.conda}
     locked_pypi = {each.name: each.version for each in lock.pypi}
     # A project's version moves with its code.
     locked_pypi |= {each.name: pypi[each.name] for each in lock.pypi if not each.sha256 and each.name in pypi}
 
-    changed, added = [], []
     for locked, present in ((locked_conda, conda), (locked_pypi, pypi)):
         for name, version in locked.items():
             if name not in present:

@@ -1,18 +1,22 @@
 """A constraints file that keeps a later `pip install` from breaking the stack."""
 
-from importlib.metadata import distributions
+from importlib.metadata import Distribution, distributions
+from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from envsmith.building.layout import Layout
 from envsmith.locking.lock import Lock
+from envsmith.locking.stubs import write_stub
 from envsmith.matrix.package_names import tensorflow_distributions
 from envsmith.system.files import write_text
 
 _HEADER = """# Written by envsmith: what pip must leave as it is for TensorFlow to work.
-# To install a package that asks for TensorFlow under another of its names, use pip's --no-deps.
+# A package that asks for TensorFlow under another of its names gets an empty wheel of that name.
 """
+_ALIAS = "envsmith.alias"
+"""Ends the version of those wheels. No index has such a version, so pip can take no other file."""
 
 
 def write_pip_guard(lock: Lock, layout: Layout) -> None:
@@ -21,7 +25,7 @@ def write_pip_guard(lock: Lock, layout: Layout) -> None:
     installed = {package.name: package.version for package in lock.pypi}
     chosen = {own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
-    lines += [f"{name}<0" for name in tensorflow_distributions() if name != own]
+    lines += _aliases(own, stack.tensorflow, layout.shared / "aliases")
     lines += [*stack.bounds, *_declared(own, layout)]
     for companion in map(Requirement, stack.companions):
         version = installed.get(canonicalize_name(companion.name))
@@ -31,6 +35,20 @@ def write_pip_guard(lock: Lock, layout: Layout) -> None:
     write_text(constraints, _HEADER + "".join(f"{line}\n" for line in dict.fromkeys(lines)))
     # pip splits this value at spaces, which a URL does not have.
     write_text(layout.pip_config, f"[install]\nconstraint = {constraints.as_uri()}\n")
+
+
+def is_alias(distribution: Distribution) -> bool:
+    return (distribution.metadata["Version"] or "").endswith(f"+{_ALIAS}")
+
+
+def _aliases(own: str, release: str, folder: Path) -> list[str]:
+    """None is installed until a package asks for it, so `pip list` shows one TensorFlow until then."""
+    version = f"{release.partition('+')[0]}+{_ALIAS}"
+    names = [name for name in tensorflow_distributions() if name != own]
+    folder.mkdir(parents=True, exist_ok=True)
+    for name in names:
+        write_stub(name, version, folder)
+    return [f"--find-links {folder.as_uri()}", *(f"{name}=={version}" for name in names)]
 
 
 def _declared(name: str, layout: Layout) -> list[str]:

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from dataclasses import dataclass, replace
 
+from envsmith.building.environment import record_path
+from envsmith.building.link_scripts import skipped_scripts
 from envsmith.checks import cuda_files
-from envsmith.checks.installation import Installation, read_tensorflow
+from envsmith.checks.installation import Installation, read_tensorflow, tensorflows_in
 from envsmith.checks.loader import loader_for
 from envsmith.checks.packages import package_findings
 from envsmith.checks.remedies import way_out
@@ -84,9 +86,16 @@ def inspect(installation: Installation, target: Target, matrix: Matrix) -> Inspe
         if target.gpus:
             plan = replace(plan, toolkit=files.toolkit or plan.toolkit, cudnn=files.cudnn or plan.cudnn)
             findings += xla_findings(build, installation, matrix.packaging["xla"], fix)
+    if record_path(installation.prefix).is_file():
+        findings += skipped_scripts(installation.prefix)
     reasons = judge_plan(plan, on_gpu, matrix).reasons
     refusals = [_finding(reason, build, fix) for reason in reasons]
-    everything = (*refusals, *findings, *package_findings(build, installation, matrix))
+    everything = (
+        *refusals,
+        *findings,
+        *_other_copies(installation),
+        *package_findings(build, installation, matrix),
+    )
     return Inspection(findings=everything, build=build, plan=plan if plan.toolkit else None)
 
 
@@ -96,8 +105,32 @@ def _finding(reason: Note, build: Build, fix: str) -> Finding:
     return Finding(code=reason.code, severity=severity, message=message, evidence=reason.evidence, fix=fix)
 
 
+def _other_copies(installation: Installation) -> Iterator[Finding]:
+    """pip replaces what it finds in its own folder, but an egg brings a folder of its own."""
+    first, *others = copies = installation.copies
+    root = installation.prefix.resolve()
+    # An environment's own TensorFlow is meant to hide the system's.
+    if not any(each.suffix == ".egg" or each.resolve().is_relative_to(root) for each in others):
+        return
+    egg = next((each for each in copies if each.suffix == ".egg"), None)
+    labels = {
+        place: " and ".join(f"{name} {found.version}" for name, found in tensorflows_in(place).items())
+        for place in copies
+    }
+    yield Finding(
+        code="second-tensorflow",
+        severity="error" if first == egg else "warning",
+        message=f"There is more than one TensorFlow, and Python imports the one in {first}.",
+        evidence=tuple(f"{label or 'TensorFlow'} is in {place}" for place, label in labels.items()),
+        fix=f"unless it is the one that you want, delete {egg} and its line in easy-install.pth"
+        if egg
+        else "uninstall the one that you do not want, or take its folder off Python's path",
+    )
+
+
 def _two_builds(build: Build, installation: Installation, target: Target) -> Iterator[Finding]:
-    names = installation.tensorflows
+    assert installation.folder
+    names = list(tensorflows_in(installation.folder))
     others = [name for name in names if name != build.distribution]
     with_gpu = [name for name in names if name.endswith("-gpu") or name.startswith("nvidia")]
     if build.kernels or not others or not with_gpu:

@@ -4,6 +4,7 @@ import json
 import os
 import re
 import shutil
+import zipfile
 from dataclasses import dataclass
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
@@ -11,6 +12,7 @@ from pathlib import Path
 from packaging.utils import canonicalize_name
 
 from envsmith.binaries.contents import Binary, Contents, is_library, read_binary
+from envsmith.building.pip_guard import is_alias
 from envsmith.errors import InputError
 from envsmith.matrix import releases
 from envsmith.matrix.package_names import tensorflow_distributions
@@ -42,6 +44,8 @@ class Installation:
     packages: dict[str, Distribution]
     folder: Path | None
     """The one on sys.path that holds tensorflow/."""
+    copies: tuple[Path, ...] = ()
+    """Each folder or zipped egg on sys.path that holds it. Python imports the first."""
 
     @property
     def tensorflows(self) -> list[str]:
@@ -71,10 +75,11 @@ def read_installation(prefix: Path, *, activate: bool) -> Installation:
         outcome, InputError, f"starting {python}", "the environment's Python is broken; build it again"
     )
     answer = json.loads(said.splitlines()[-1])
-    packages: dict[str, Distribution] = {}
-    for found in distributions(path=answer["path"]):
-        if name := found.metadata["Name"]:
-            packages.setdefault(canonicalize_name(name), found)
+    copies = tuple(dict.fromkeys(Path(each) for each in answer["path"] if _holds_tensorflow(Path(each))))
+    folder = next(filter(Path.is_dir, copies), None)
+    packages = _distributions(answer["path"])
+    # The files that are read must be judged by their own records, not by another copy's.
+    packages |= tensorflows_in(folder) if folder else {}
     return Installation(
         prefix=prefix,
         python=python,
@@ -82,10 +87,27 @@ def read_installation(prefix: Path, *, activate: bool) -> Installation:
         platform="win-64" if os.name == "nt" else "linux-64",
         variables=answer["variables"],
         packages=packages,
-        folder=next(
-            (Path(each) for each in answer["path"] if Path(each, "tensorflow", "__init__.py").exists()), None
-        ),
+        folder=folder,
+        copies=copies,
     )
+
+
+def tensorflows_in(place: Path) -> dict[str, Distribution]:
+    found = _distributions([str(place)])
+    return {name: found[name] for name in tensorflow_distributions() if name in found}
+
+
+def _distributions(path: list[str]) -> dict[str, Distribution]:
+    packages: dict[str, Distribution] = {}
+    for found in distributions(path=path):
+        if (name := found.metadata["Name"]) and not is_alias(found):
+            packages.setdefault(canonicalize_name(name), found)
+    return packages
+
+
+def _holds_tensorflow(place: Path) -> bool:
+    start = "tensorflow/__init__.py"
+    return (zipfile.Path(place, start) if zipfile.is_zipfile(place) else place / start).exists()
 
 
 def _conda_variables(prefix: Path) -> dict[str, str]:
@@ -144,4 +166,5 @@ def _owner(installation: Installation) -> str:
         )
         return record.stat().st_ctime if record and record.exists() else 0
 
-    return max(installation.tensorflows, key=installed, default="tensorflow")
+    beside = tensorflows_in(installation.folder) if installation.folder else {}
+    return max(beside or installation.tensorflows, key=installed, default="tensorflow")

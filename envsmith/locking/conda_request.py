@@ -12,6 +12,7 @@ from envsmith.errors import InputError, SolveError
 from envsmith.locking.conda_solver import CondaSolver, name_of
 from envsmith.locking.interpreter import python_spec
 from envsmith.locking.lock import Lock
+from envsmith.locking.script_packages import check_none_needs_its_script
 from envsmith.matrix.package_names import conda_renames, packaging_facts
 from envsmith.model import Package, Request, Stack, Target
 from envsmith.sources.requirements import check_channel, check_conda
@@ -42,6 +43,7 @@ class CondaRequest:
         """`needs` is what PyPI packages need of the distributions that conda installs."""
         if clash := next((spec for spec in asked if name_of(spec) in self._tensorflows), None):
             raise InputError(f"{clash} would be a second TensorFlow", hint="choose the release with --tf")
+        check_none_needs_its_script(map(name_of, asked))
         specs = [python_spec(self._stack.python), "pip", *map(self._spec, self._cuda), *asked]
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
@@ -50,9 +52,11 @@ class CondaRequest:
         constraints += [spec for requirement in limits for spec in _as_conda(requirement)]
         day = self._request.exclude_newer or self._stack.cutoff
         try:
-            return self._solver.solve_as_of(day, specs, constraints, self._kept)
+            records = self._solver.solve_as_of(day, specs, constraints, self._kept)
         except SolveError as error:
             raise self._explain(error, asked, limits) from None
+        check_none_needs_its_script(record.name.normalized for record in records)
+        return records
 
     def versions(self, name: str) -> list[Version]:
         """Those that are not built for another Python, oldest first."""

@@ -1,4 +1,4 @@
-"""Empty wheels that tell uv "this is already here, in this version"."""
+"""Empty wheels that tell uv and pip "this is already here, in this version"."""
 
 import zipfile
 from pathlib import Path
@@ -8,10 +8,10 @@ from packaging.version import InvalidVersion, Version
 
 def stub_constraints(provided: dict[str, str], folder: Path) -> list[str]:
     """Constraints that meet each name with a stub, so that its version is checked and nothing is fetched."""
-    return [f"{name} @ {_write_stub(name, version, folder).as_uri()}" for name, version in provided.items()]
+    return [f"{name} @ {write_stub(name, version, folder).as_uri()}" for name, version in provided.items()]
 
 
-def _write_stub(name: str, version: str, folder: Path) -> Path:
+def write_stub(name: str, version: str, folder: Path) -> Path:
     try:
         version = str(Version(version))
     except InvalidVersion:
