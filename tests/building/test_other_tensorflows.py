@@ -83,3 +83,11 @@ def test_what_setup_py_installed_is_not_taken_for_condas(envsmith, mirror):
     assert findings(envsmith, "lock-drift") == []
     (SITE / "old-1.0.egg-info").write_text("Metadata-Version: 1.1\nName: old\nVersion: 1.0\n")
     assert [each["evidence"] for each in findings(envsmith, "lock-drift")] == [["old 1.0"]]
+
+
+@pytest.mark.parametrize("zipped", [True, False])
+def test_building_again_ends_a_second_tensorflow(envsmith, mirror, zipped):
+    envsmith(*CREATE, code=0)
+    lay_egg("tensorflow", zipped=zipped, first=True)
+    envsmith(*CREATE, "--yes", code=0)
+    assert findings(envsmith, "lock-drift") == findings(envsmith, "second-tensorflow") == []
