@@ -44,11 +44,16 @@ def holding(prefix: Path, on_wait: Callable[[], None], *, keep: bool = True) -> 
     A prefix that ends up empty is deleted, unless it was there before and `keep` is set.
     """
     existed = keep and prefix.exists()
+    registry.remember("unfinished", prefix)  # From here on, a kill leaves at least the lock file.
     try:
         with exclusive(prefix / _LOCK, on_wait):
             existed = _read_plan(prefix)["existed"] and existed
             _settle(prefix)
-            yield
+            try:
+                yield
+            finally:
+                if not (prefix / _WORK / "plan.json").exists():
+                    registry.forget("unfinished", prefix)
     finally:
         if not existed:
             with contextlib.suppress(OSError):
@@ -204,7 +209,6 @@ def _settle(prefix: Path) -> SetAside:
             remove_tree(folder)
         remove_tree(work)
     (work / "plan.json").unlink(missing_ok=True)
-    registry.forget("unfinished", prefix)
     return set_aside
 
 

@@ -44,6 +44,12 @@ def test_a_package_that_was_cut_off_before_its_list_of_files_is_ours(envsmith, l
     assert list(tree("env")) == ["env/share/tool/mine"]
 
 
+def test_a_kill_before_the_plan_leaves_no_file(envsmith, locks):
+    strike(signal.SIGKILL, r"os.(listdir|scandir) .*env'")
+    envsmith("list", code=0)
+    assert tree("env") == {}
+
+
 def test_a_kill_while_they_are_carried_over(envsmith, locks):
     build_old()
     put(*MINE)
