@@ -22,7 +22,8 @@ from envsmith.system.files import sha256_of, write_text
 _WRITTEN = f"{OWN_FOLDER}/written.json"
 _BYTECODE = "__pycache__"
 _OF_INSTALLERS = (".lock", "CACHEDIR.TAG", "__clobbers__")
-_TEMPORARY = re.compile(r"(\.tmp|prefix_record_)\w{6}|\..+\.\w{8}\.tmp")
+_TEMPORARY = re.compile(r"(\.tmp|prefix_record_|\.refprobe-)\w{6}|symtest_[0-9a-f-]+|\..+\.\w{8}\.tmp")
+"""What uv, py-rattler and envsmith leave when they are cut off."""
 _ANY_LINK = "link"
 _UNKNOWN = "unknown"
 
@@ -83,7 +84,7 @@ class Claims:
                     continue
                 if key in self._whole:
                     lists.append(path)
-                elif folder and self._is_by_product(entry):
+                elif self._is_temporary(entry) or (folder and self._is_by_product(entry)):
                     files.append(path)
                 elif is_folder and (key in self._folders or self._files.get(key) == (math.inf, ())):
                     waiting.append(f"{path}/")
@@ -100,7 +101,10 @@ class Claims:
     def _is_by_product(self, entry: os.DirEntry[str]) -> bool:
         if entry.name in self._link_names and entry.is_symlink():
             return entry.stat(follow_symlinks=False).st_mtime <= self._built
-        return entry.name == _BYTECODE or (self._built == math.inf and bool(_TEMPORARY.fullmatch(entry.name)))
+        return entry.name == _BYTECODE
+
+    def _is_temporary(self, entry: os.DirEntry[str]) -> bool:
+        return self._built == math.inf and bool(_TEMPORARY.fullmatch(entry.name))
 
     def _is_edited(self, entry: os.DirEntry[str], key: str) -> bool:
         since, digests = self._files[key]

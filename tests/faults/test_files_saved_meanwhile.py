@@ -39,7 +39,7 @@ def test_a_package_that_was_cut_off_before_its_list_of_files_is_ours(envsmith, l
     strike(signal.SIGKILL, UNDONE["wiring"])
     for listing in (*Path("env").glob("conda-meta/*.json"), *Path("env").rglob("RECORD")):
         listing.unlink()
-    put("share/tool/mine")
+    put("share/tool/mine", ".refprobe-0CmjZ1/src", "conda-meta/prefix_record_NpQgVi")
     envsmith("list", code=0)
     assert list(tree("env")) == ["env/share/tool/mine"]
 
