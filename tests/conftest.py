@@ -29,7 +29,13 @@ POSIX_ONLY = [
     "matrix/test_binaries.py",
     "matrix/test_scan.py",
 ]
-POSIX_ONLY += ["checks/test_verify.py", "hardware/test_detection.py", "projects/test_giving_way.py"]
+POSIX_ONLY += [
+    "checks/test_verify.py",
+    "checks/test_late_parts.py",
+    "checks/test_on_gpus.py",
+    "hardware/test_detection.py",
+    "projects/test_giving_way.py",
+]
 POSIX_ONLY += ["sources/test_ci_templates.py", "sources/test_repositories.py", "windows"]
 collect_ignore = POSIX_ONLY if os.name == "nt" else []
 

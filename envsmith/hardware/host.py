@@ -9,7 +9,7 @@ from pathlib import Path
 
 from envsmith.hardware import nvml, probes, values, visibility
 from envsmith.hardware.readings import Reading, fault_note
-from envsmith.model import Gpu, Note, Platform
+from envsmith.model import Gpu, Note, Platform, Target
 from envsmith.system.time_limits import seconds_for
 
 _PATIENCE_SECONDS = 15.0  # Without persistence mode, the driver takes a second or more for each GPU.
@@ -28,12 +28,24 @@ class Host:
     wsl: bool = False
     gpus: tuple[Gpu, ...] = ()
     """Those that a CUDA program started from here will see."""
+    selectors: tuple[str, ...] = ()
+    """For each of those, the CUDA_VISIBLE_DEVICES that leaves a program just that one."""
     hidden_gpus: int = 0
     """How many more there are, which CUDA_VISIBLE_DEVICES or a job's limits hide."""
     driver: str | None = None
     problem: Note | None = None
     """There is NVIDIA hardware, but it cannot be used or identified."""
     warnings: tuple[Note, ...] = ()
+
+    def as_target(self) -> Target:
+        return Target(
+            platform=self.platform or "linux-64",
+            gpus=self.gpus,
+            driver=self.driver,
+            glibc=self.glibc,
+            avx=self.avx,
+            wsl=self.wsl,
+        )
 
 
 def detect_host(*, with_gpus: bool = True) -> Host:
@@ -54,6 +66,11 @@ def detect_host(*, with_gpus: bool = True) -> Host:
     return replace(
         host,
         gpus=tuple(gpu for gpu in identified if gpu),
+        selectors=tuple(
+            visibility.selector(device, reading.devices, os.environ)
+            for device, gpu in zip(shown, identified, strict=True)
+            if gpu
+        ),
         hidden_gpus=len(reading.devices) - len(shown),
         driver=reading.driver if re.fullmatch(values.DRIVER_PATTERN, reading.driver or "") else None,
         problem=next(problems, None),

@@ -8,7 +8,7 @@ from typing import Any
 
 from envsmith.hardware import nvml
 from envsmith.hardware.host import patience
-from envsmith.hardware.visibility import visible_devices
+from envsmith.hardware.visibility import selector, visible_devices
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -24,14 +24,25 @@ class Holder:
 class GpuMemory:
     index: int
     name: str
+    selector: str
     total_mib: int
     used_mib: int
     holders: tuple[Holder, ...]
     """The largest first."""
+    taken: bool
+    """Its compute mode admits one process at a time, and it has one."""
+
+    @property
+    def free_mib(self) -> int:
+        """What another process could get."""
+        return 0 if self.taken else self.total_mib - self.used_mib
 
 
 def gpu_memory_holders() -> tuple[GpuMemory, ...]:
-    """Of each GPU that a CUDA program started from here will see. Empty when NVML does not tell."""
+    """Of each GPU that a CUDA program started from here will see. Empty when NVML does not tell.
+
+    A GPU in MIG mode is left out, since its memory is that of all of its instances.
+    """
     try:
         return nvml.ask(_read, patience())
     except nvml.NvmlFault:
@@ -46,24 +57,32 @@ def _read(library: Any) -> tuple[GpuMemory, ...]:
         GpuMemory(
             index=index,
             name=device.name,
+            selector=selector(device, devices, os.environ),
             total_mib=memory.total >> 20,
             used_mib=memory.used >> 20,
             holders=_holders(library, handle),
+            taken=nvml.optional(library, "nvmlDeviceGetComputeMode", handle)
+            == library.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS
+            and bool(_running(library, handle, "Compute")),
         )
         for index, (handle, device) in enumerate(zip(handles, devices, strict=True))
-        if device in shown and (memory := nvml.optional(library, "nvmlDeviceGetMemoryInfo", handle))
+        if any(device is each for each in shown)
+        and not device.mig_enabled
+        and (memory := nvml.optional(library, "nvmlDeviceGetMemoryInfo", handle))
     )
+
+
+def _running(library: Any, handle: Any, kind: str) -> list[Any]:
+    call = f"nvmlDeviceGet{kind}RunningProcesses"
+    # Drivers before 510 have only the second.
+    return list(nvml.optional(library, call, handle) or nvml.optional(library, f"{call}_v2", handle) or ())
 
 
 def _holders(library: Any, handle: Any) -> tuple[Holder, ...]:
     holders = {}
-    for kind in ("Graphics", "Compute"):
-        call = f"nvmlDeviceGet{kind}RunningProcesses"
-        # Drivers before 510 have only the second.
-        running = nvml.optional(library, call, handle) or nvml.optional(library, f"{call}_v2", handle)
-        for entry in running or ():
-            mib = None if entry.usedGpuMemory is None else entry.usedGpuMemory >> 20
-            holders[entry.pid] = Holder(pid=entry.pid, name=_process_name(library, entry.pid), mib=mib)
+    for entry in (*_running(library, handle, "Graphics"), *_running(library, handle, "Compute")):
+        mib = None if entry.usedGpuMemory is None else entry.usedGpuMemory >> 20
+        holders[entry.pid] = Holder(pid=entry.pid, name=_process_name(library, entry.pid), mib=mib)
     return tuple(sorted(holders.values(), key=lambda holder: -(holder.mib or 0)))
 
 

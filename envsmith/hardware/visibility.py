@@ -21,6 +21,18 @@ def visible_devices(devices: list[Device], environ: Mapping[str, str]) -> list[D
     return chosen
 
 
+def selector(device: Device, devices: list[Device], environ: Mapping[str, str]) -> str:
+    """The value of the variable that shows a program this one of the visible devices, and no other."""
+    if device.mig_enabled:
+        # The instance that was granted, as the others on that GPU are someone else's.
+        entries = map(str.strip, environ.get(VARIABLE, "").split(","))
+        granted = (entry for entry in entries if any(each is device for each in _named(entry, devices)))
+        if entry := next(granted, None):
+            return entry
+    # A number means another GPU to CUDA than to nvidia-smi where the models differ.
+    return device.uuid or str(next(index for index, each in enumerate(devices) if each is device))
+
+
 def visibility_warnings(devices: list[Device], shown: list[Device], environ: Mapping[str, str]) -> list[Note]:
     warnings = []
     by_index = environ.get(VARIABLE, "").strip()[:1].isdigit()

@@ -13,6 +13,7 @@ from envsmith.checks.inspection import Inspection, inspect
 from envsmith.checks.installation import Installation, read_installation
 from envsmith.checks.subject import Subject
 from envsmith.hardware.host import Host, detect_host
+from envsmith.hardware.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
 from envsmith.matrix.versions import at_least
 from envsmith.model import Finding, Target
@@ -30,14 +31,7 @@ def verify_environment(
     built for.
     """
     host, ours = detect_host(), read_environment(prefix)
-    here = Target(
-        platform=host.platform or "linux-64",
-        gpus=host.gpus,
-        driver=host.driver,
-        glibc=host.glibc,
-        avx=host.avx,
-        wsl=host.wsl,
-    )
+    here = host.as_target()
     findings = list(_drift(ours)) if ours else []
     if target is None:
         target = here
@@ -57,7 +51,7 @@ def verify_environment(
         inspection = inspect(installation, target, current_matrix())
     findings += inspection.findings
     if inspection.build:
-        findings += _run(installation, inspection, target, here, progress, own=ours is not None)
+        findings += _run(installation, inspection, target, host, progress, own=ours is not None)
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
     return tuple(sorted(_reconciled(findings), key=lambda finding: _ORDER.index(finding.severity)))
@@ -67,12 +61,12 @@ def _run(
     installation: Installation,
     inspection: Inspection,
     target: Target,
-    here: Target,
+    host: Host,
     progress: Progress,
     *,
     own: bool,
 ) -> Iterator[Finding]:
-    build, matrix = inspection.build, current_matrix()
+    build, matrix, here = inspection.build, current_matrix(), host.as_target()
     assert build
     cuda, cudnn = (inspection.plan.toolkit, inspection.plan.cudnn) if inspection.plan else (None, None)
     subject = Subject(
@@ -94,11 +88,12 @@ def _run(
     yield from on_cpu
     if not target.gpus or not build.kernels:
         return
-    yield from memory_findings()
     served = [gpu for gpu in here.gpus if inspection.serves(gpu, here, matrix)]
     if served and not any(each.code in ("import-failed", "missing-cuda-library") for each in on_cpu):
         with progress.step("Checking on the GPU"):
-            yield from check_on_gpus(subject, here.gpus, served.__contains__)
+            yield from check_on_gpus(subject, host, served.__contains__)
+    else:
+        yield from memory_findings(gpu_memory_holders())
     present = {gpu.compute_capability for gpu in here.gpus}
     if absent := [gpu.name for gpu in target.gpus if gpu.compute_capability not in present]:
         yield remaining(f"Nothing was computed on {' or '.join(absent)}", subject)

@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from envsmith.checks.probing import PROBE
+from envsmith.locking.folder import read_lock
 from tests.conftest import ROOT, WITH_GPU, tool
-from tests.real.support import LIST_GPUS, V100, run, trains
+from tests.real.support import LIST_GPUS, V100, probe_results, run, trains
 
 pytestmark = [pytest.mark.heavy, pytest.mark.usefixtures("shared_cache")]
 
 
-@pytest.mark.parametrize("release", ["1.14", "2.10", "2.22"])
+@pytest.mark.parametrize("release", ["1.14", "2.10", "2.12", "2.14", "2.22"])
 def test_micromamba_alone_builds_environment_yml(envsmith, conda_forge_only, release):
     envsmith("lock", "--tf", release, "--gpu", "V100", "-o", "lock", code=0)
     run(
@@ -26,6 +28,9 @@ def test_micromamba_alone_builds_environment_yml(envsmith, conda_forge_only, rel
     activated = (tool("micromamba"), "run", "--prefix", Path("env").resolve())
     assert trains(*activated, "python")
     assert run(*activated, WITH_GPU, V100, "python", "-c", LIST_GPUS).stdout.split()[-1] == "1"
+    names = read_lock(Path("lock")).stack.libraries
+    found = probe_results(run(*activated, WITH_GPU, V100, "python", PROBE, "libraries", "--", *names))
+    assert (found["libraries"]["failed"], found["libraries"]["parts"]["aborted"]) == ({}, {})
 
 
 @pytest.mark.parametrize("installer", ["conda", "conda-lock", "micromamba"])

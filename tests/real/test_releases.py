@@ -1,5 +1,6 @@
-"""The three eras of packaging, built for real. These gate each change."""
+"""The eras of packaging, built for real. These gate each change."""
 
+import shlex
 import subprocess
 import sys
 from pathlib import Path
@@ -28,8 +29,14 @@ def create(envsmith, release, cudnn):
     return prefix
 
 
+def ops_of_the_gpu_probe(prefix):
+    script = Path(__file__).with_name("gpu_probe_on_the_cpu.py")
+    return run("env", f"PYTHONPATH={PROBE.parent}", prefix / "bin/python", "-B", script).stdout.split()
+
+
 def test_1_14(envsmith):
     prefix = create(envsmith, "1.14", "7.6")
+    assert "CudnnRNN" in ops_of_the_gpu_probe(prefix)
     assert "FutureWarning" not in run(prefix / "bin/python", "-c", "import tensorflow").stderr
     # The stand-in lists a GPU and computes nothing, which must not pass for a yes.
     again = envsmith("create", "--tf", "1.14", "--gpu", "auto", "-p", prefix, "--json", gpus=V100, code=1)
@@ -44,19 +51,22 @@ def test_1_14(envsmith):
 
 
 def test_2_10(envsmith):
-    prefix = create(envsmith, "2.10", "8.1")
-    # What the GPU's numbers are compared with must itself be right.
-    script = """
-import numpy as np, tensorflow as tf, probe_gpu as probe
-assert [probe.compare(tf, step, "/cpu:0") for step in ("matmul", "convolution")] == [{}, {}]
-inputs, hidden, cell = probe.lstm_inputs()
-lstm = tf.keras.layers.LSTM(probe.LSTM_UNITS, return_sequences=True, time_major=True)
-lstm.build(inputs.shape)
-lstm.set_weights([np.full(w.shape, probe.LSTM_WEIGHT * (3 - w.ndim)) for w in lstm.get_weights()])
-got = lstm(inputs, initial_state=[tf.constant(hidden[0]), tf.constant(cell[0])])
-np.testing.assert_allclose(got, probe.lstm_on_the_cpu(inputs, hidden[0], cell[0]), atol=1e-5)
-"""
-    run(prefix / "bin/python", "-B", "-c", script, cwd=PROBE.parent)
+    assert "CudnnRNN" in ops_of_the_gpu_probe(create(envsmith, "2.10", "8.1"))
+
+
+def test_2_12_opens_all_of_cudnn_and_an_older_environment_is_repaired(envsmith):
+    like_wsl = {"gpus": V100, "env": {"CUDA_VISIBLE_DEVICES": ""}}
+    made = envsmith("create", "--tf", "2.12", "--gpu", "V100", "-p", "env", "--json", code=0, **like_wsl)
+    assert codes(made) == {"trains", "libraries-load", "check-remaining"}
+    assert "without NVIDIA's driver" not in made.stdout
+    # As 0.1.0 left it.
+    for link in [*Path("env").rglob("libnvrtc.so"), *Path("env").rglob("libcuda.so")]:
+        link.unlink()
+    findings = envsmith("verify", "./env", "--json", code=1, **like_wsl).json["findings"]
+    (error,) = (each for each in findings if each["severity"] == "error")
+    assert "libcuda.so: cannot open" in error["evidence"][0]
+    repaired = envsmith(*shlex.split(error["fix"])[1:], "--json", code=0, **like_wsl)
+    assert repaired.json["environment"]["changed"] and "libraries-load" in codes(repaired)
 
 
 def test_2_22_from_an_installed_wheel(tmp_path):
@@ -66,4 +76,6 @@ def test_2_22_from_an_installed_wheel(tmp_path):
     done = run(program, "create", "--tf", "2.22", "--gpu", "V100", "-p", "env")
     assert "trains, saves and reloads" in done.stdout and "cuDNN 9.10" in done.stdout
     assert listed_gpus(tmp_path / "env") == 1
+    # cuDNN 9 refuses the older op, and Keras 3 no longer uses it.
+    assert {"CudnnRNN", "CudnnRNNV3"} & set(ops_of_the_gpu_probe(tmp_path / "env")) == {"CudnnRNNV3"}
     assert "tf1-ampere" in run(program, "recipe", "list").stdout

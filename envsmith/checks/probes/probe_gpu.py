@@ -1,5 +1,6 @@
 """Computes on a GPU and compares with the CPU, since a wrong stack can give wrong numbers silently."""
 
+from importlib.util import find_spec
 from typing import Any
 
 import numpy as np
@@ -7,25 +8,30 @@ import probe_training
 
 _TOLERANCE = 0.02  # Of the largest value. Ampere and later round products to ten bits.
 LSTM_WEIGHT, LSTM_UNITS = 0.05, 8
+# These name changes of TensorFlow's API. They are here, as the probe also runs where matrices/ is not.
+_FIRST_WITH_COMPILED_FUNCTIONS = (2, 1)
+_FIRST_WITH_JIT_COMPILE = (2, 5)
+_FIRST_WITH_KERAS_3 = (2, 16)
 
 
 def list_gpus(tf: Any) -> "list[str]":
     experimental = getattr(getattr(tf, "config", None), "experimental", None)
     if experimental is not None and hasattr(experimental, "list_physical_devices"):
         return [device.name for device in experimental.list_physical_devices("GPU")]
-    from tensorflow.python.client import device_lib
-
-    return [device.name for device in device_lib.list_local_devices() if device.device_type == "GPU"]
+    # The first session decides how memory is taken, and cuDNN cannot start if it takes all.
+    with _session(tf) as session:
+        return [device.name for device in session.list_devices() if device.device_type == "GPU"]
 
 
 def compare(tf: Any, step: str, device: str) -> "dict[str, Any]":
     if step == "fit":
         if not hasattr(tf, "keras"):
             return {"skipped": True}
-        # Keras's own kernels need ptxas and libdevice, from 2.11 on.
         probe_training.check_learnt(*probe_training.fit(tf)[1:])
         return {}
-    pairs = {"matmul": _matmul, "convolution": _convolution, "rnn": _rnn}[step](tf, device)
+    pairs = {"matmul": _matmul, "convolution": _convolution, "rnn": _rnn, "compiled": _compiled}[step](
+        tf, device
+    )
     if not pairs:
         return {"skipped": True}
     for got, wanted in pairs:
@@ -39,16 +45,23 @@ def _random(*shape: int) -> Any:
     return np.random.RandomState(sum(shape)).normal(size=shape).astype("float32")
 
 
+def _v1(tf: Any) -> Any:
+    return getattr(getattr(tf, "compat", None), "v1", tf)
+
+
+def _session(tf: Any) -> Any:
+    config = _v1(tf).ConfigProto(allow_soft_placement=False)
+    config.gpu_options.allow_growth = True
+    return _v1(tf).Session(config=config)
+
+
 def _compute(tf: Any, device: str, build: Any, *values: Any) -> Any:
     """A graph with strict placement and fed inputs, so that nothing moves to the CPU or is folded away."""
-    v1 = getattr(getattr(tf, "compat", None), "v1", tf)
     with tf.Graph().as_default():
-        fed = [v1.placeholder(tf.float32, value.shape) for value in values]
+        fed = [_v1(tf).placeholder(tf.float32, value.shape) for value in values]
         with tf.device(device):
             outputs = build(*fed)
-        config = v1.ConfigProto(allow_soft_placement=False)
-        config.gpu_options.allow_growth = True
-        with v1.Session(config=config) as session:
+        with _session(tf) as session:
             return session.run(outputs, dict(zip(fed, values)))
 
 
@@ -68,18 +81,51 @@ def _convolution(tf: Any, device: str) -> "list[tuple[Any, Any]]":
     return list(zip(_compute(tf, device, build, *values), _compute(tf, "/cpu:0", build, *values)))
 
 
+def _compiled(tf: Any, device: str) -> "list[tuple[Any, Any]]":
+    """XLA, which needs ptxas and libdevice. Keras 3 compiles users' models with it, but none with an LSTM."""
+    release = probe_training.release(tf)
+    if release < _FIRST_WITH_COMPILED_FUNCTIONS:
+        return []
+
+    def gradients(images: Any, filters: Any, weights: Any) -> Any:
+        with tf.GradientTape() as tape:
+            tape.watch([filters, weights])
+            features = tf.tanh(0.1 * tf.nn.conv2d(images, filters, 1, "SAME"))
+            scores = 0.1 * tf.matmul(tf.reshape(features, [4, -1]), weights)
+            loss = tf.reduce_sum(tf.math.log1p(tf.exp(scores)))
+        return [scores, *tape.gradient(loss, [filters, weights])]
+
+    values = _random(4, 8, 8, 8), _random(3, 3, 8, 8), _random(512, 16)
+    option = "jit_compile" if release >= _FIRST_WITH_JIT_COMPILE else "experimental_compile"
+    with tf.device(device):
+        got = tf.function(gradients, **{option: True})(*map(tf.constant, values))
+    if not got[0].device.upper().endswith(device.strip("/").upper()):
+        raise RuntimeError(f"the compiled function ran on {got[0].device}")
+    with tf.device("/cpu:0"):
+        wanted = gradients(*map(tf.constant, values))
+    return [(one.numpy(), other.numpy()) for one, other in zip(got, wanted)]
+
+
 def _rnn(tf: Any, device: str) -> "list[tuple[Any, Any]]":
-    try:
-        from tensorflow.python.ops.gen_cudnn_rnn_ops import cudnn_rnn
-    except ImportError:
+    if not find_spec("tensorflow.python.ops.gen_cudnn_rnn_ops"):
         return []
     inputs, hidden, cell = lstm_inputs()
     # Equal weights make the answer the same however cuDNN lays them out.
     weights = np.full(4 * LSTM_UNITS * (inputs.shape[2] + LSTM_UNITS + 2), LSTM_WEIGHT, "float32")
-    got = _compute(
-        tf, device, lambda *fed: cudnn_rnn(*fed, rnn_mode="lstm")[0], inputs, hidden, cell, weights
-    )
+    got = _compute(tf, device, lambda *fed: cudnn_lstm(tf, *fed), inputs, hidden, cell, weights)
     return [(got, lstm_on_the_cpu(inputs, hidden[0], cell[0]))]
+
+
+def cudnn_lstm(tf: Any, inputs: Any, hidden: Any, cell: Any, weights: Any) -> Any:
+    """The op that this release's Keras uses. Its layer would hide a failure by computing without cuDNN."""
+    from tensorflow.python.ops import gen_cudnn_rnn_ops as ops
+
+    if probe_training.release(tf) < _FIRST_WITH_KERAS_3:
+        return ops.cudnn_rnn(inputs, hidden, cell, weights, rnn_mode="lstm")[0]
+    # cuDNN 9 has no call for sequences whose lengths are not given.
+    steps, batch, _ = inputs.shape
+    lengths = tf.constant([steps] * batch)
+    return ops.cudnn_rnnv3(inputs, hidden, cell, weights, lengths, rnn_mode="lstm", time_major=True)[0]
 
 
 def lstm_inputs() -> "tuple[Any, Any, Any]":

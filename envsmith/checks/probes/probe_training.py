@@ -9,6 +9,10 @@ STEPS, FEATURES = 8, 4
 _FIRST_WITH_WHOLE_KERAS = (1, 13)
 
 
+def release(tf: Any) -> "tuple[int, ...]":
+    return tuple(int(part) for part in tf.__version__.split(".")[:2])
+
+
 def examples() -> "tuple[Any, Any]":
     inputs = np.random.RandomState(0).normal(size=(64, STEPS, FEATURES)).astype("float32")
     return inputs, inputs[:, -2:, :1].mean(axis=1) + 1
@@ -16,8 +20,9 @@ def examples() -> "tuple[Any, Any]":
 
 def train_save_reload(tf: Any) -> "dict[str, Any]":
     """Writes into the current folder."""
-    release = tuple(int(part) for part in tf.__version__.split(".")[:2])
-    first, last, before, after = (_with_keras if release >= _FIRST_WITH_WHOLE_KERAS else _with_a_graph)(tf)
+    first, last, before, after = (_with_keras if release(tf) >= _FIRST_WITH_WHOLE_KERAS else _with_a_graph)(
+        tf
+    )
     check_learnt(first, last)
     if not np.allclose(before, after, atol=1e-5):
         raise ArithmeticError("the model that was loaded predicts other values than the one that was saved")
