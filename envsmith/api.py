@@ -90,9 +90,8 @@ def lock(
     with _own_errors():
         if folder is None:
             checked = dataclasses.replace(resolution, request=request, target=target)
-            return solve_lock(
-                checked, name, current_matrix(request.wheel), load_settings(), progress=progress
-            )
+            settings = dataclasses.replace(load_settings(), reuse_answers=not upgrade)
+            return solve_lock(checked, name, current_matrix(request.wheel), settings, progress=progress)
         place = as_path(folder, "folder")
         locked = lock_into(
             place, request, target, name, upgrade=upgrade, settings=load_settings(), progress=progress

@@ -173,6 +173,15 @@ class Stack:
             parts["TensorFlow"] = f"{self.tensorflow} ({self.flavor})"
         return ", ".join(f"{name} {version}" for name, version in parts.items() if version)
 
+    def describe_evidence(self) -> str:
+        if self.proven:
+            return f"proven: built and trained on a CPU on {self.proven}" + "; not run on a real GPU" * bool(
+                self.cuda
+            )
+        if self.evidence == "measured":
+            return "measured: its binaries were read, but this very stack was not built"
+        return "declared: from its makers' tables; some of its binaries were not read"
+
     def to_json(self) -> Json:
         return {
             "tensorflow": self.tensorflow,

@@ -27,6 +27,7 @@ PYTHON = "{}.{}".format(*sys.version_info)
 SITE_PACKAGES = f"lib/python{PYTHON}/site-packages"
 RELEASE = "2.22.0"
 CPU = ("--tf", RELEASE, "--python", PYTHON, "--gpu", "none")
+V100 = ("--tf", RELEASE, "--python", PYTHON, "--gpu", "V100")
 IN_TIME, LATE = "2026-01-01", "2027-06-01"
 
 
@@ -145,6 +146,15 @@ def basic_packages(folder):
     packages.wheel("h5py", "3.0.0")
     packages.wheel("pandas", "2.0.0", requires=["numpy"])
     return packages
+
+
+def add_cuda_wheels(packages, stack):
+    """NVIDIA's wheels in the stack's versions, with an empty file for each library."""
+    for package in stack.packages:
+        folder = "nvidia/" + package.name.removeprefix("nvidia-").rpartition("-")[0].replace("-", "_")
+        names = stack.libraries if "cudnn" in package.name else ()
+        files = {f"{folder}/lib/{name}": "" for name in names} | {f"{folder}/__init__.py": ""}
+        packages.wheel(package.name, package.version, files)
 
 
 class Mirror:

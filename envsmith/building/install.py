@@ -6,7 +6,6 @@ from functools import partial
 
 from envsmith.building.activation import write_activation
 from envsmith.building.layout import Layout
-from envsmith.building.link_scripts import skipped_scripts
 from envsmith.building.origins import redact_origins
 from envsmith.building.pip_guard import write_pip_guard
 from envsmith.building.pypi_install import PypiInstaller, fetching_wheels
@@ -17,7 +16,6 @@ from envsmith.locking.conda_cache import slow_to_unpack, unpack
 from envsmith.locking.conda_install import install_conda
 from envsmith.locking.lock import Lock
 from envsmith.locking.pack_file import Unpacked
-from envsmith.locking.script_packages import check_none_needs_its_script
 from envsmith.locking.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.package_names import packaging_facts
 from envsmith.system.credentials import with_credentials
@@ -37,7 +35,6 @@ def install(
     thorough: bool,
 ) -> None:
     """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again."""
-    check_none_needs_its_script(package.name for package in lock.conda)
     if lock.stack.libraries:
         # NVIDIA's conda packages say this from their post-link scripts, which are not run.
         nvidia = packaging_facts()["nvidia"]
@@ -53,8 +50,6 @@ def install(
         quote_prefix(layout)
         with hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
-    for skipped in skipped_scripts(layout.prefix):
-        progress.say(f"warning: {skipped.message}\n  {skipped.evidence[0]}\nhint: {skipped.fix}")
     redact_origins(layout.site_packages)
     wire(lock, layout)
     write_pip_guard(lock, layout)

@@ -7,6 +7,7 @@ import fnmatch
 import json
 import os
 import shutil
+from contextlib import suppress
 from pathlib import Path
 
 from envsmith.binaries.forwarder import forwarder
@@ -71,7 +72,8 @@ def _make(links: dict[Path, Path], layout: Layout) -> None:
             if layout.windows:
                 shutil.copy(original, link)  # A symlink would need an administrator.
             else:
-                link.symlink_to(os.path.relpath(original, link.parent))
+                with suppress(FileExistsError):  # Several jobs may repair one environment at once.
+                    link.symlink_to(os.path.relpath(original, link.parent))
 
 
 def _driver_alias(layout: Layout) -> Path:

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 
 from envsmith.cli import output
-from envsmith.model import Note, Resolution, Stack
+from envsmith.model import Note, Resolution
 
 
 def describe_answer(resolution: Resolution) -> str:
@@ -17,18 +17,10 @@ def describe_answer(resolution: Resolution) -> str:
                 ["driver", f"{stack.min_driver} or later"],
             ]
         if stack.evidence:
-            rows.append(["evidence", f"{stack.evidence}: {_meaning(stack)}"])
+            rows.append(["evidence", stack.describe_evidence()])
         paragraphs.append("\n".join(f"  {line}" for line in output.table(rows).splitlines()))
     paragraphs += [output.wrap(reason.message, "  ") for reason in resolution.reasons]
     return "\n\n".join(paragraphs)
-
-
-def _meaning(stack: Stack) -> str:
-    if stack.proven:
-        return f"built and trained on a CPU on {stack.proven}" + "; not run on a real GPU" * bool(stack.cuda)
-    if stack.evidence == "measured":
-        return "its binaries were read, but this very stack was not built"
-    return "from its makers' tables; some of its binaries were not read"
 
 
 def describe(resolution: Resolution, *, explain: bool = False) -> str:

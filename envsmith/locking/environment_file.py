@@ -1,5 +1,6 @@
 """environment.yml: the lock as plain conda or micromamba can build it."""
 
+import hashlib
 import os
 import re
 import textwrap
@@ -7,6 +8,7 @@ from pathlib import Path
 
 import yaml
 
+from envsmith.locking import link_wheel
 from envsmith.locking.lock import Lock, PypiPackage
 from envsmith.model import Json, Note
 from envsmith.system.shell import command_line
@@ -20,6 +22,8 @@ _NVCC = "cuda_nvcc"
 def environment_data(lock: Lock) -> Json:
     pip = [f"--extra-index-url {lock.extra_index}"] if lock.extra_index else []
     pip += [_pip_line(package) for package in lock.pypi if package.name not in lock.beyond_pip]
+    if wheel := link_wheel.link_wheel(lock):
+        pip.append(f"./{link_wheel.FILE_NAME} --hash=sha256:{hashlib.sha256(wheel).hexdigest()}")
     conda = [f"{package.name}={package.version}={package.build}" for package in lock.conda]
     variables = lock.runtime_variables()
     if lock.stack.libraries and lock.target.platform == "linux-64":
@@ -34,6 +38,11 @@ def render_environment(lock: Lock, folder: Path) -> str:
         "# Build it with `envsmith create --lock FOLDER`, or with `conda env create -f environment.yml`."
     ]
     windows = lock.target.platform == "win-64"
+    if link_wheel.link_wheel(lock):
+        kept = (
+            f"Keep {link_wheel.FILE_NAME} beside this file. It has library names without which cuDNN aborts."
+        )
+        lines += ["#", *_comment(kept)]
     if lock.beyond_pip:
         lines += ["#", *_comment(left_out_warning(lock)[0].message + " With conda alone, finish here with:")]
         for package in lock.pypi:

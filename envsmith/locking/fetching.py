@@ -12,7 +12,6 @@ from urllib.request import url2pathname
 from envsmith.errors import DownloadError, InputError
 from envsmith.locking.lock import CondaPackage, Lock, PypiPackage
 from envsmith.locking.pack_file import Unpacked
-from envsmith.locking.script_packages import check_none_needs_its_script
 from envsmith.locking.uv import nvidia_index
 from envsmith.locking.wheel_building import build_wheel, check_out
 from envsmith.locking.withheld_tokens import hinting_at_tokens
@@ -34,7 +33,6 @@ class Fetcher:
 
     def everything(self, *, portable: bool) -> Unpacked:
         lock = self._lock
-        check_none_needs_its_script(package.name for package in lock.conda)
         total = sum(lock.megabytes.values()) << 20
         with (
             self._progress.step("Downloading", total or None, in_bytes=True) as advance,

@@ -7,11 +7,11 @@ from importlib import import_module
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.locking import conda_lock_file, environment_file
+from envsmith.locking import conda_lock_file, environment_file, link_wheel
 from envsmith.locking.conda_lock_file import ENVIRONMENT_DIGEST, MOST_BYTES, OWN_DIGEST, load_yaml, own_digest
 from envsmith.locking.inputs import digest
 from envsmith.locking.lock import Lock
-from envsmith.system.files import read_text, write_text
+from envsmith.system.files import read_text, replacing
 
 FILE_NAMES = (environment_file.FILE_NAME, conda_lock_file.FILE_NAME)
 
@@ -45,6 +45,11 @@ def read_lock_and_edits(folder: Path) -> tuple[Lock, list[str]]:
         edits.append(f"{environment.name} is missing")
     elif not _digest_is(recorded.get(ENVIRONMENT_DIGEST), lambda: digest(load_yaml(environment))):
         edits.append(f"{environment.name} was edited")
+    elif (
+        link_wheel.FILE_NAME in read_text(environment, MOST_BYTES)
+        and not (folder / link_wheel.FILE_NAME).exists()
+    ):
+        edits.append(f"{link_wheel.FILE_NAME} is missing")
     return lock, edits
 
 
@@ -69,10 +74,16 @@ def write_lock(lock: Lock, folder: Path) -> None:
 
     check_writable(folder)
     texts = environment_file.render_environment(lock, folder), render_conda_lock(lock, folder)
-    for name, text in zip(FILE_NAMES, texts, strict=True):
+    files = {link_wheel.FILE_NAME: link_wheel.link_wheel(lock)} | dict(
+        zip(FILE_NAMES, map(str.encode, texts), strict=True)
+    )
+    for name, data in files.items():
         path = folder / name
-        if not path.exists() or path.read_bytes() != text.encode():
-            write_text(path, text)
+        if data is None:
+            path.unlink(missing_ok=True)
+        elif not path.exists() or path.read_bytes() != data:
+            with replacing(path) as temporary:
+                temporary.write_bytes(data)
 
 
 def _is_ours(path: Path) -> bool:

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envsmith.model import Json, Request, Target
 from envsmith.sources.requirements import parse_pip
+from envsmith.system.credentials import withhold
 from envsmith.system.files import sha256_of
 from envsmith.system.secrets import redact
 
@@ -27,7 +28,7 @@ def describe_inputs(request: Request, target: Target) -> Json:
         "wheel": request.wheel and sha256_of(request.wheel),
         "pip": sorted({_pip(spec, request.folder) for spec in request.pip}),
         "conda": sorted({redact(" ".join(spec.split())) for spec in request.conda}),
-        "channels": [redact(channel).rstrip("/") for channel in request.channels],
+        "channels": [withhold(channel).rstrip("/") for channel in request.channels],
         "exclude_newer": request.exclude_newer and request.exclude_newer.isoformat(),
         "variables": dict(sorted(request.variables)),
         "pins": request.leeway

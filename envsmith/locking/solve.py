@@ -90,7 +90,7 @@ def solve_lock(
     # All that decides the packages, and nothing that does not.
     work = (
         replace(request, tensorflow="", name=None, options=None, variables=()),
-        replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None),
+        replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None, evidence=None),
         target.platform,
         previous and (previous.conda, previous.pypi, tuple(previous.lifted.items())),
     )
@@ -103,7 +103,7 @@ def solve_lock(
             gpus=tuple(sorted(set(target.gpus), key=lambda gpu: (gpu.compute_capability, gpu.name))),
             driver=target.driver if target.gpus else None,
         ),
-        stack=replace(stack, proven=None),
+        stack=replace(stack, proven=None, evidence=None),
         inputs=describe_inputs(request, target),
         variables=tuple(sorted((dict(stack.variables) | dict(request.variables)).items())),
     )

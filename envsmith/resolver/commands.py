@@ -1,6 +1,7 @@
 """The command line that asks for a request on a target."""
 
 from envsmith.model import Options, Request, Target
+from envsmith.system.secrets import redact
 from envsmith.system.shell import command_line
 
 NO_WHEEL = "none"
@@ -32,7 +33,7 @@ def with_options(options: Options, changes: dict[str, str | None]) -> Options:
 def command_for(words: str, original: Request, changed: Request, target: Target) -> str:
     """`changed` is the original with another release, flavor, Python or toolkit, or with more channels."""
     options = request_options(changed) if original.options is None else _beside_file(original, changed)
-    arguments = [word for pair in (*options, *target.options) for word in pair if word]
+    arguments = [redact(word) for pair in (*options, *target.options) for word in pair if word]
     # Double quotes suit WSL's shell too, unless they hold what it would expand.
     windows = target.platform == "win-64" or (target.wsl and not set("".join(arguments)) & set('$`\\!"'))
     return command_line(["envsmith", *words.split(), *arguments], windows=windows)

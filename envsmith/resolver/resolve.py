@@ -9,7 +9,7 @@ from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.alternatives import find_alternatives
 from envsmith.resolver.cautions import cautions, unmeasured
 from envsmith.resolver.judgement import Judgement, judge, judge_plan
-from envsmith.resolver.stacks import make_stack, plan_of
+from envsmith.resolver.stacks import make_stack, plan_of, with_evidence
 
 _NO_CODE = {"gpu-too-new", "gpu-too-old", "windows-native-no-gpu"}
 
@@ -75,6 +75,22 @@ def verdict_of(stack: Stack, target: Target, matrix: Matrix) -> tuple[Verdict, t
         return "incompatible", (Note(code="cpu-only-build", message=message),)
     judgement = judge_plan(plan_of(stack, target.platform, matrix), target, matrix)
     return judgement.verdict, judgement.reasons
+
+
+def judge_stack(stack: Stack, target: Target, matrix: Matrix) -> Resolution:
+    """What `resolve` would say on this target, if it had to take this stack."""
+    request = Request(tensorflow=stack.tensorflow, flavor=stack.flavor)
+    plan = plan_of(stack, target.platform, matrix)
+    judgement = judge_plan(plan, target, matrix)
+    return Resolution(
+        verdict=judgement.verdict,
+        summary=_summary(request, target, judgement),
+        request=request,
+        target=target,
+        stack=with_evidence(stack, target, matrix),
+        reasons=judgement.reasons,
+        warnings=tuple(cautions(plan, stack, target, matrix)) if judgement.works else (),
+    )
 
 
 def _summary(request: Request, target: Target, judgement: Judgement) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable
 from contextlib import nullcontext, suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
 
@@ -21,12 +21,14 @@ from envsmith.building.install import install
 from envsmith.building.inventory import Inventory, eggs_in, note_written, site_packages_in
 from envsmith.building.kernel import remove_kernels
 from envsmith.building.layout import Layout
+from envsmith.building.link_scripts import skipped_scripts
 from envsmith.building.places import is_writable, longest_prefix, nearest_existing
 from envsmith.building.project_code import changed_projects, note_code
 from envsmith.building.pypi_install import check_local_packages
 from envsmith.building.python_setup import check_prefix_suits
 from envsmith.building.space import check_space
 from envsmith.building.underway import Underway
+from envsmith.building.wiring import add_late_links
 from envsmith.checks.built import shadow_warnings, subject_of
 from envsmith.checks.cpu import check_on_cpu, remaining
 from envsmith.checks.gpu import check_on_gpus
@@ -37,9 +39,11 @@ from envsmith.locking.folder import import_writer_meanwhile, write_lock
 from envsmith.locking.lock import Lock, describe_changes
 from envsmith.locking.pack_file import Pack
 from envsmith.model import Finding, Gpu
+from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows.host import check_host, objections_here
+from envsmith.workflows.resolving import current_matrix
 
 Confirm = Callable[[Environment, list[str]], bool]
 """Asked, with the changes, before an environment is replaced."""
@@ -86,16 +90,22 @@ def build_order(
                 environment, findings = _replace(order, confirm, settings, progress, check, existed)
     registry.remember("built", prefix)
     registry.forget("left", prefix)
-    changed = findings is not None
-    if check and not changed and not verified_mark(prefix).exists():
+    built = findings is not None
+    changed = built or _repair(environment, progress)
+    if check and not built and not verified_mark(prefix).exists():
         findings = _check(lock, environment.layout, progress)
         if any(finding.severity == "error" for finding in findings):
-            return Built(environment=environment, findings=tuple(findings), changed=False)
+            return Built(environment=environment, findings=tuple(findings), changed=changed)
     on_gpu = []
     # A second run of a command whose GPU check failed must not pass for a yes.
     if check and not any(finding.code == "check-remaining" for finding in findings or ()):
         on_gpu = check_gpus_here(lock, subject_of(lock, environment.layout), host, progress)
-    everything = (*(findings or ()), *on_gpu, *shadow_warnings(lock, environment.layout))
+    everything = (
+        *(findings or ()),
+        *on_gpu,
+        *skipped_scripts(prefix),
+        *shadow_warnings(lock, environment.layout),
+    )
     return Built(environment=environment, findings=everything, changed=changed)
 
 
@@ -130,11 +140,12 @@ def check_gpus_here(lock: Lock, subject: Subject, host: Host, progress: Progress
     findings: list[Finding] = []
     tried = {gpu.compute_capability for gpu in host.gpus if serves(gpu)}
     if tried:
-        slow = (
-            " (the driver compiles kernels now, which can take many minutes)" if lock.verdict == "jit" else ""
-        )
+        here = replace(host.as_target(), gpus=tuple(filter(serves, host.gpus)))
+        compiles = judge_stack(lock.stack, here, current_matrix()).verdict == "jit"
+        slow = " (the driver compiles kernels now, which can take many minutes)" * compiles
+        subject = replace(subject, compiles_kernels=subject.compiles_kernels or compiles)
         with progress.step(f"Checking on the GPU{slow}"):
-            findings += check_on_gpus(subject, host.gpus, serves)
+            findings += check_on_gpus(subject, host, serves)
     if untried := [gpu.name for gpu in lock.target.gpus if gpu.compute_capability not in tried]:
         findings.append(remaining(f"Nothing was computed on {' or '.join(untried)}", subject))
     return findings
@@ -153,6 +164,16 @@ def remove_environment(environment: Environment, progress: Progress) -> list[str
     remove_kernels(prefix)
     registry.forget("built", prefix)
     return kept
+
+
+def _repair(environment: Environment, progress: Progress) -> bool:
+    """Adds the links that an earlier envsmith did not make. That needs no rebuild, so nothing is asked."""
+    prefix = environment.prefix
+    added = add_late_links(environment.lock, environment.layout) if is_writable(prefix) else []
+    if added:
+        verified_mark(prefix).unlink(missing_ok=True)
+        progress.say(f"Added the links that NVIDIA's libraries lacked in {prefix}.")
+    return bool(added)
 
 
 def _differences(old: Environment, lock: Lock) -> list[str]:

@@ -13,13 +13,14 @@ from envsmith.locking.inputs import describe_inputs
 from envsmith.locking.lock import Lock
 from envsmith.locking.pack_file import Pack
 from envsmith.model import Json, Note, Request, Resolution
+from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows import locks, other_locks
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.builds import Built, Confirm, Order, build_order, check_prefix
-from envsmith.workflows.host import check_host, host_warnings
-from envsmith.workflows.resolving import objections, resolve_request
+from envsmith.workflows.host import as_seen_here, check_host
+from envsmith.workflows.resolving import current_matrix, resolve_request
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -121,7 +122,7 @@ class Creator:
         order = Order(
             lock=locked.lock, prefix=prefix, name=self._name(name, prefix), recipe=recipe, commit=commit
         )
-        created = self._build(order, locked.resolution, host)
+        created = self._build(order, locked.resolution, host, for_here=bool(aim.name))
         if source == committed and not locked.solved and not self._placement.lock_folder:
             return replace(created, lock_folder=source)
         if folder != first_choice:
@@ -154,19 +155,23 @@ class Creator:
             hint = f"lock again with --pip {kernel.REQUIREMENT}"
             raise InputError(f"a Jupyter kernel needs {kernel.REQUIREMENT}, which the lock lacks", hint=hint)
         # What was stored must still build, so what the matrix now holds against it is only said.
-        reasons = objections(lock.stack, lock.target)
+        judged = judge_stack(lock.stack, lock.target, current_matrix())
+        reasons = judged.reasons
         resolution = Resolution(
             verdict=lock.verdict,
             summary=f"The lock is {lock.describe()}{', which the matrix now refuses' * bool(reasons)}.",
             request=Request(tensorflow=lock.stack.tensorflow),
             target=lock.target,
-            stack=lock.stack,
-            warnings=(*warnings, *lock.warnings, *reasons),
+            stack=judged.stack,
+            warnings=(*warnings, *lock.warnings, *judged.warnings, *reasons),
         )
         name = self._placement.name or lock.name
         prefix = self._prefix(name)
         return self._build(
-            Order(lock=lock, prefix=prefix, name=self._name(name, prefix), pack=pack), resolution, host
+            Order(lock=lock, prefix=prefix, name=self._name(name, prefix), pack=pack),
+            resolution,
+            host,
+            for_here=True,
         )
 
     def _prefix(self, name: str) -> Path:
@@ -192,8 +197,8 @@ class Creator:
         check_writable(folder)
         return folder
 
-    def _build(self, order: Order, resolution: Resolution, host: Host) -> Created:
-        resolution = replace(resolution, warnings=(*resolution.warnings, *host_warnings(order.lock, host)))
+    def _build(self, order: Order, resolution: Resolution, host: Host, *, for_here: bool) -> Created:
+        resolution = as_seen_here(resolution, order.lock, host, for_here=for_here)
         self._progress.announce(resolution)
         built = build_order(
             order,

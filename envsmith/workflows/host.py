@@ -1,14 +1,16 @@
 """Whether this machine can build a lock, and what it can say of the lock's GPUs."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from packaging.version import Version
 
 from envsmith.errors import IncompatibleError
 from envsmith.hardware.host import Host
 from envsmith.locking.lock import Lock
-from envsmith.model import Gpu, Note, Stack, Target
-from envsmith.workflows.resolving import objections
+from envsmith.model import Gpu, Note, Resolution, Stack, Target
+from envsmith.resolver.resolve import judge_stack
+from envsmith.workflows.resolving import current_matrix, objections
 
 
 def check_host(stack: Stack, target: Target, host: Host) -> None:
@@ -49,3 +51,23 @@ def host_warnings(lock: Lock, host: Host) -> Iterator[Note]:
             yield Note(
                 code=reasons[0].code, message=message, evidence=tuple(each.message for each in reasons)
             )
+
+
+def as_seen_here(resolution: Resolution, lock: Lock, host: Host, *, for_here: bool) -> Resolution:
+    """Adds what this machine's GPUs make of the lock.
+
+    Where it has none of the lock's own, and is `for_here`, the verdict is that of its GPUs too.
+    """
+    resolution = replace(resolution, warnings=(*resolution.warnings, *host_warnings(lock, host)))
+    if not (lock.target.gpus and host.gpus):
+        return resolution
+    served = tuple(gpu for gpu in host.gpus if not objections_here(lock, gpu, host))
+    here = judge_stack(lock.stack, replace(host.as_target(), gpus=served or host.gpus), current_matrix())
+    resolution = replace(resolution, warnings=tuple(dict.fromkeys((*resolution.warnings, *here.warnings))))
+    locked = {gpu.compute_capability for gpu in lock.target.gpus}
+    if not for_here or any(gpu.compute_capability in locked for gpu in served):
+        return resolution
+    summary = f"The lock is {lock.describe()}. On this machine, {here.summary}"
+    return replace(
+        resolution, verdict=here.verdict, summary=summary, target=here.target, reasons=here.reasons
+    )

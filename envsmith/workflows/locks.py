@@ -15,6 +15,7 @@ from envsmith.locking.folder import (
 from envsmith.locking.inputs import changed_inputs, describe_inputs, meaning_of
 from envsmith.locking.lock import Lock, describe_changes
 from envsmith.model import Json, Note, Request, Resolution, Stack, Target
+from envsmith.resolver.stacks import with_evidence
 from envsmith.sources import safety
 from envsmith.system.once import Once
 from envsmith.system.progress import Progress
@@ -176,7 +177,7 @@ def obtain(
     previous = examined.lock
     resolution = resolve_beside(previous, request, target)
     if previous and not examined.problems:
-        stack = replace(previous.stack, proven=resolution.stack.proven if resolution.stack else None)
+        stack = with_evidence(previous.stack, target, current_matrix())
         warnings = _with_lock_warnings(resolution, previous)
         fresh = replace(resolution, verdict=previous.verdict, stack=stack, reasons=(), warnings=warnings)
         return Locked(resolution=fresh, lock=previous)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envsmith.errors import InputError
+from envsmith.locking import link_wheel
 from envsmith.locking.folder import FILE_NAMES, has_lock, read_lock_and_edits
 from envsmith.locking.inputs import changed_inputs
 from envsmith.model import Json
@@ -48,7 +49,11 @@ def _beside(folder: Path) -> Iterator[Path]:
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
-    return {name: (folder / name).read_bytes() for name in FILE_NAMES if (folder / name).is_file()}
+    return {
+        name: (folder / name).read_bytes()
+        for name in (*FILE_NAMES, link_wheel.FILE_NAME)
+        if (folder / name).is_file()
+    }
 
 
 def _inputs_in(folder: Path) -> Json | None:

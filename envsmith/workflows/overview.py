@@ -2,9 +2,10 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from typing import get_args
 
 from envsmith.matrix.versions import series
-from envsmith.model import Gpu, Json, Request, Resolution, Target
+from envsmith.model import Evidence, Gpu, Json, Request, Resolution, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.commands import command_for
 from envsmith.resolver.resolve import resolve
@@ -31,10 +32,15 @@ class Row:
         return (build.cuda or "", build.cudnn or "") if build else ("", "")
 
     @property
+    def evidence(self) -> Evidence | None:
+        """The weakest among the stacks of the row."""
+        levels = [each.stack.evidence for each in self.answers if each.stack]
+        return max(levels, key=get_args(Evidence).index, default=None)
+
+    @property
     def proven(self) -> str | None:
-        return next(
-            (str(each.stack.proven) for each in self.answers if each.stack and each.stack.proven), None
-        )
+        days = [str(each.stack.proven) for each in self.answers if each.stack]
+        return min(days) if self.evidence == "proven" else None
 
     def to_json(self) -> Json:
         cuda, cudnn = self.built_for
@@ -43,6 +49,7 @@ class Row:
             "cuda": cuda or None,
             "cudnn": cudnn or None,
             "proven": self.proven,
+            "evidence": self.evidence,
         }
         return described | {"verdicts": list(map(_cell, self.answers))}
 

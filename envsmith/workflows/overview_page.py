@@ -31,7 +31,7 @@ def render_page(tensorflow: str | None, gpus: list[Gpu], bases: list[Target]) ->
             "said": [shared(note.message) for note in (*answer.reasons, *answer.warnings)],
             "stack": shared(
                 f"Python {stack.python}, CUDA {stack.cuda}, cuDNN {stack.cudnn}, driver "
-                f"{stack.min_driver} or later"
+                f"{stack.min_driver} or later · {stack.describe_evidence()}"
             )
             if stack
             else None,
@@ -62,7 +62,7 @@ def render_page(tensorflow: str | None, gpus: list[Gpu], bases: list[Target]) ->
         "gpus": examples | {n: c for n, c in known.items() if c in capabilities and n not in ambiguous},
         "platforms": {
             base.platform: [
-                {"version": row.tensorflow, "proven": row.proven, "cells": list(map(cell, row.answers))}
+                {"version": row.tensorflow, "cells": list(map(cell, row.answers))}
                 for row in overview(tensorflow, anonymous, base, alternatives=True)
             ]
             for base in bases

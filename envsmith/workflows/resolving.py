@@ -3,6 +3,7 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envsmith.hardware.target import is_slurm
 from envsmith.matrix.load import Matrix, load_matrix
@@ -11,6 +12,10 @@ from envsmith.matrix.versions import series
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.resolver import resolve as resolver
 from envsmith.resolver.commands import command_for, with_options
+from envsmith.resolver.stacks import with_evidence
+
+if TYPE_CHECKING:
+    from envsmith.locking.lock import Lock
 
 
 def current_matrix(wheel: Path | None = None) -> Matrix:
@@ -45,6 +50,10 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
 
 def objections(stack: Stack, target: Target) -> tuple[Note, ...]:
     return resolver.verdict_of(stack, target, current_matrix())[1]
+
+
+def stack_of(lock: "Lock") -> Stack:
+    return with_evidence(lock.stack, lock.target, current_matrix())
 
 
 def default_name(stack: Stack) -> str:

@@ -1,12 +1,12 @@
 """conda's install scripts are not run, and that is never a surprise."""
 
-from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
-from envsmith.locking.folder import read_lock, write_lock
-from tests.mirror import CPU
+import envsmith as api
+from envsmith.matrix.package_names import packaging_facts
+from tests.mirror import CPU, PYTHON, RELEASE
 
 BUILD = ("-p", "env", "--no-verify", "--json")
 
@@ -28,21 +28,21 @@ def test_a_package_that_is_only_its_script_is_refused(envsmith, mirror, spec):
     assert_refused(envsmith("create", *CPU, "--conda", spec, *BUILD, code=2), mirror)
 
 
-def test_so_is_an_earlier_lock_that_has_one(envsmith, mirror):
-    envsmith("lock", *CPU, "-o", "lock", code=0)
-    lock = read_lock(Path("lock"))
-    write_lock(
-        replace(lock, conda=(*lock.conda, replace(lock.conda[0], name="cudatoolkit-dev"))), Path("lock")
-    )
-    assert_refused(envsmith("create", "--lock", "lock", *BUILD, code=2), mirror)
-    assert_refused(envsmith("pack", "--lock", "lock", "-o", "one.pack", "--json", code=2), mirror)
+def test_a_stored_lock_that_has_one_still_builds_and_says_so(envsmith, mirror):
+    with_script(mirror, "cudatoolkit-dev")
+    with pytest.MonkeyPatch.context() as like_0_1_0:
+        like_0_1_0.setitem(packaging_facts()["link_scripts"], "needed", {})
+        request = api.Request(tensorflow=RELEASE, python=PYTHON, conda=("cudatoolkit-dev",))
+        api.lock(api.resolve(request, "none"), "lock")
+    (finding,) = envsmith("create", "--lock", "lock", *BUILD, code=0).json["findings"]
+    assert "cudatoolkit-dev has an install script" in finding["message"]
 
 
 def test_any_other_script_is_named_unless_it_only_prints_a_licence(envsmith, mirror):
     with_script(mirror, "cudnn")
     with_script(mirror, "gdk-pixbuf", depends=["cudnn"])
     ran = envsmith("create", *CPU, "--conda", "gdk-pixbuf", *BUILD, code=0)
-    assert "gdk-pixbuf has an install script" in ran.stderr and "cudnn" not in ran.stderr
+    assert "gdk-pixbuf has an install script" in ran.stdout and "cudnn has" not in ran.stdout
     assert not Path("env/ran").exists()
     findings = envsmith("verify", "./env", "--json").json["findings"]
     (skipped,) = (each for each in findings if each["code"] == "link-script-skipped")

@@ -4,12 +4,17 @@ import csv
 import json
 import re
 import tomllib
+from dataclasses import replace
 
 import pytest
 
+from envsmith.hardware.target import find_target
 from envsmith.matrix.store import shipped_folder
 from envsmith.matrix.versions import numbers, series, within
+from envsmith.model import Gpu, Request, Target
 from envsmith.resolver.plan import cudnn_floor, meets, supplies
+from envsmith.resolver.resolve import resolve
+from envsmith.resolver.stacks import with_evidence
 from tests.conftest import ROOT
 
 MATRICES = ROOT / "matrices"
@@ -97,11 +102,32 @@ def test_the_scan_agrees_with_an_earlier_independent_one(matrix, version, code, 
     assert (build.kernels[0].code, build.kernels[0].ptx, build.kernels[0].fatbins) == (code, ptx, count)
 
 
-def test_every_series_from_1_13_is_proven(matrix):
-    newest = {
-        series(build.version): build.version for build in gpu_builds(matrix) if build.platform == "linux-64"
-    }
-    trained = {(proof.tensorflow, proof.kind) for proof in matrix.proofs if proof.level == "trained"}
-    assert {
-        (version, kind) for version in newest.values() if within(version, "1.13..") for kind in ("gpu", "cpu")
-    } <= trained
+def test_every_series_from_1_13_is_proven_with_the_libraries_that_each_gpu_gets(matrix):
+    newest = {series(build.version) for build in gpu_builds(matrix) if within(build.version, "1.13..")}
+    gpus = [(Gpu(name=each.example, compute_capability=each.capability),) for each in matrix.architectures]
+    answers = [
+        resolve(Request(tensorflow=name), Target(gpus=each), matrix, alternatives=False)
+        for name in newest
+        for each in (*gpus, ())
+    ]
+    assert [each.summary for each in answers if each.stack and each.stack.evidence != "proven"] == []
+
+
+@pytest.mark.parametrize(
+    ("asked", "platform", "evidence"),
+    [
+        (Request(tensorflow="2.10"), "linux-64", "proven"),
+        (Request(tensorflow="2.10", cuda="11.6"), "linux-64", "measured"),
+        (Request(tensorflow="2.10", python="3.8"), "linux-64", "measured"),
+        (Request(tensorflow="2.10.0"), "linux-64", "measured"),
+        (Request(tensorflow="2.10", cuda="11.4"), "linux-64", "declared"),
+        (Request(tensorflow="1.12.0"), "linux-64", "declared"),
+        (Request(tensorflow="1.15", flavor="nvidia"), "linux-64", "declared"),
+        (Request(tensorflow="1.15", flavor="directml"), "win-64", "declared"),
+    ],
+)
+def test_only_the_very_stack_that_was_built_is_proven(matrix, asked, platform, evidence):
+    target = find_target(gpu="V100", platform=platform)
+    stack = resolve(asked, target, matrix).stack
+    assert (stack.evidence, bool(stack.proven)) == (evidence, evidence == "proven")
+    assert with_evidence(replace(stack, proven=None, evidence=None), target, matrix) == stack

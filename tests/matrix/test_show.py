@@ -34,7 +34,7 @@ def test_the_page_needs_no_other_file(envsmith, tmp_path):
             "gpu=NVIDIA+RTX+A6000",
             [
                 "Blas GEMM launch failed",
-                'envsmith create --tf 2.4 --gpu "NVIDIA RTX A6000" --platform linux-64',
+                'envsmith create --tf 2.5 --gpu "NVIDIA RTX A6000" --platform linux-64',
             ],
         ),
         (

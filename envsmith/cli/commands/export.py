@@ -39,12 +39,13 @@ def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
         as_json: AsJson = False,
     ) -> None:
         from envsmith.exports.containers import RECIPE_NAMES, export_container
+        from envsmith.workflows.resolving import stack_of
 
         lock = lock_from(what, where, source, lock_folder, reference, as_json=as_json)
         folder = folder or Path(f"{lock.name}-{engine}")
         export_container(lock, engine, folder, output.message)
         if as_json:
-            output.result_json({"folder": str(folder), "stack": lock.stack.to_json()})
+            output.result_json({"folder": str(folder), "stack": stack_of(lock).to_json()})
         else:
             output.result(f"Wrote {folder} for {lock.describe()}.")
             output.message(f"The top of {folder / RECIPE_NAMES[engine]} says how to build and run it.")

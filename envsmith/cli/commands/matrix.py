@@ -68,23 +68,26 @@ def show(
         )
         return
     if len(gpus) == 1:
-        lines = [["TENSORFLOW", "VERDICT", "PROVEN", "STACK OR REASON"]]
+        lines = [["TENSORFLOW", "VERDICT", "EVIDENCE", "STACK OR REASON"]]
         for row in rows:
             answer, stack = row.answers[0], row.answers[0].stack
             said = (
                 stack.describe().partition(", ")[2] if stack else answer.reasons[0].message.partition(". ")[0]
             )
-            lines.append([row.tensorflow, answer.verdict, row.proven or "", said])
+            lines.append([row.tensorflow, answer.verdict, (stack and stack.evidence) or "", said])
         output.result(output.table(lines))
         return
     names = [gpu.name if base.gpus else str(gpu.compute_capability) for gpu in gpus]
-    lines = [["TF", "CUDA", *names, "PROVEN"]]
+    lines = [["TF", "CUDA", *names, "EVIDENCE"]]
     lines += [
-        [r.tensorflow, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.proven or ""] for r in rows
+        [r.tensorflow, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.evidence or ""]
+        for r in rows
     ]
     output.result(output.table(lines, gap=1))
     legend = (
-        "yes: native. jit: the driver compiles kernels at first use. Proven: built, and trained on a CPU."
+        "yes: native. jit: the driver compiles kernels at first use. The evidence is the weakest in its row: "
+        "a proven stack was built and trained on a CPU, a measured one was read from its binaries, and a "
+        "declared one rests on its makers' word."
     )
     examples = (
         "" if base.gpus else " " + ", ".join(f"{gpu.compute_capability} {gpu.name}" for gpu in gpus) + "."

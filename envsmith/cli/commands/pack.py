@@ -31,12 +31,17 @@ def command(
     from envsmith.cli import progress
     from envsmith.system.settings import load_settings
     from envsmith.workflows.packs import check_destination, pack_lock
+    from envsmith.workflows.resolving import stack_of
 
     check_destination(file)
     lock = lock_from(what, where, source, folder, reference, as_json=as_json)
     pack_lock(lock, file, load_settings(), progress.for_stderr())
     if as_json:
-        described = {"verdict": lock.verdict, "target": lock.target.to_json(), "stack": lock.stack.to_json()}
+        described = {
+            "verdict": lock.verdict,
+            "target": lock.target.to_json(),
+            "stack": stack_of(lock).to_json(),
+        }
         output.result_json(described | {"pack": str(file), "bytes": file.stat().st_size})
     else:
         output.result(f"Packed {lock.describe()} into {file} ({file.stat().st_size >> 20:,} MB).")

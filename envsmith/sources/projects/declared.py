@@ -15,7 +15,7 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from envsmith.errors import InputError
-from envsmith.sources.projects.python_projects import _lines as poetry_lines
+from envsmith.sources.projects.python_projects import poetry_lines
 from envsmith.system.files import read_text
 from envsmith.system.secrets import redact
 

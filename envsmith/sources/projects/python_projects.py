@@ -34,10 +34,10 @@ def read_toml(text: str, listing: Listing) -> None:
         }
         lines = [
             *project.get("dependencies", ()),
-            *(line for n, v in tables.items() if n not in optional for line in _lines(n, v)),
+            *(line for n, v in tables.items() if n not in optional for line in poetry_lines(n, v)),
         ]
         extras = [*(line for group in project.get("optional-dependencies", {}).values() for line in group)]
-        extras += [line for name, value in optional.items() for line in _lines(name, value)]
+        extras += [line for name, value in optional.items() for line in poetry_lines(name, value)]
         files = (
             data.get("tool", {})
             .get("setuptools", {})
@@ -51,9 +51,9 @@ def read_toml(text: str, listing: Listing) -> None:
         raise InputError(f"cannot read {listing.path}: {error}", hint="mend that line") from None
 
 
-def _lines(name: str, value: Any) -> list[str]:
+def poetry_lines(name: str, value: Any) -> list[str]:
     if isinstance(value, list):
-        return _lines(name, value[-1])  # One for each range of Pythons; the release chooses the Python.
+        return poetry_lines(name, value[-1])  # One for each range of Pythons; the release chooses the Python.
     table = value if isinstance(value, dict) else {"version": value}
     head = name + (f"[{','.join(table['extras'])}]" if table.get("extras") else "")
     marker = table.get("markers") or (
