@@ -1,11 +1,13 @@
 PYTHON ?= python3
 BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
+# Tests differ a hundredfold in length, so a worker that runs out takes some of another's.
+PARALLEL := --numprocesses auto --dist worksteal
 # Without bytecode, every start of envsmith compiles its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-real lint docs bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: install demo test test-real lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
+.PHONY: test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -22,7 +24,7 @@ demo: install
 	$(BIN)/envsmith run .demo/env -- python docs/train.py
 
 test: install
-	$(PYTEST) --numprocesses auto
+	$(PYTEST) $(PARALLEL)
 
 test-real: install
 	$(PYTEST) -m real
@@ -37,6 +39,12 @@ docs: install
 	$(BIN)/python -m tests.manual.reference > docs/commands.md
 
 # The targets below are heavier, and do not gate a change. docs/development.md says what each needs.
+
+coverage: install
+	$(BIN)/coverage erase
+	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(TESTS)
+	$(BIN)/coverage combine --quiet
+	$(BIN)/coverage report
 
 bench: .tools/conda .tools/pixi
 	$(BIN)/python -m benchmarks $(PARTS)
@@ -58,13 +66,16 @@ test-newest: .tools/newest
 	$(call test_in,.tools/venvs/newest)
 
 test_in = $(BIN)/uv pip install --quiet --python $(1) --compile-bytecode --editable '.[dev]' && \
-	$(1)/bin/pytest -q --numprocesses auto
+	$(1)/bin/pytest -q $(PARALLEL)
 
 sweep: install
 	$(BIN)/python -m tests.sweep $(RELEASES)
 
 scan: install
 	$(BIN)/envsmith matrix scan --output matrices/measured
+
+test-verdicts: install
+	$(PYTEST) -m heavy tests/compatibility
 
 test-matrix: .tools/cuobjdump
 	$(PYTEST) -m heavy tests/matrix

@@ -15,6 +15,10 @@ ROOT = Path(__file__).parents[1]
 KEPT_CACHE = os.environ.get("ENVSMITH_TEST_CACHE")
 WITH_GPU = Path(__file__).parent / "standin" / "with-gpu"
 
+# Without bytecode, each of the many starts of envsmith would compile its source again.
+os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
+sys.dont_write_bytecode = False
+
 # These need a C compiler, a POSIX shell, or the loopback channel's Linux Python.
 POSIX_ONLY = [
     "bad_input",

@@ -10,6 +10,7 @@ import lz4.block
 import zstandard
 
 LZ4, ZSTD = 0x2000, 0x8000
+_compiled = {}
 
 
 def entry(kind, capability, payload, flags=0, compressed=0):
@@ -44,7 +45,15 @@ def library(path, data=b"", *, code="", flags=()):
     path.parent.mkdir(parents=True, exist_ok=True)
     source = f"const unsigned char data[] = {{{','.join(map(str, data + bytes(1)))}}};\n{code}"
     command = ["cc", "-shared", "-fPIC", "-x", "c", "-", "-o", path, f"-Wl,-soname,{path.name}", *flags]
-    subprocess.run(list(map(str, command)), input=source, text=True, check=True)
+    key = (path.name, source, *flags)
+    # Other flags may name files, which differ between tests.
+    if key in _compiled and all(str(flag).startswith("-Wl,-rpath,") for flag in flags):
+        path.unlink(missing_ok=True)  # As the linker does, which leaves a hard link's other name alone.
+        path.write_bytes(_compiled[key])
+        path.chmod(0o755)
+    else:
+        subprocess.run(list(map(str, command)), input=source, text=True, check=True)
+        _compiled[key] = path.read_bytes()
     return path
 
 
