@@ -38,9 +38,9 @@ class Packages:
         self.conda_records = {"linux-64": {}, "win-64": {}, "noarch": {}}
         self.pypi_files = {}
 
-    def conda(self, name, version, files=None, *, depends=(), day=IN_TIME, subdir="linux-64"):
+    def conda(self, name, version, files=None, *, depends=(), day=IN_TIME, subdir="linux-64", build="0"):
         stamp = int(datetime.fromisoformat(day).replace(tzinfo=UTC).timestamp() * 1000)
-        index = {"name": name, "version": version, "build": "0", "build_number": 0, "subdir": subdir}
+        index = {"name": name, "version": version, "build": build, "build_number": 0, "subdir": subdir}
         index |= {"depends": list(depends), "timestamp": stamp}
         files = {f"share/{name}.txt": version} if files is None else files
         files = {path: data.encode() if isinstance(data, str) else data for path, data in files.items()}
@@ -62,7 +62,7 @@ class Packages:
                 member = tarfile.TarInfo(path)
                 member.size, member.mode = len(data), 0o755
                 archive.addfile(member, io.BytesIO(data))
-        data, file_name = packed.getvalue(), f"{name}-{version}-0.tar.bz2"
+        data, file_name = packed.getvalue(), f"{name}-{version}-{build}.tar.bz2"
         hashes = {"sha256": hashlib.sha256(data).hexdigest(), "md5": hashlib.md5(data).hexdigest()}
         self.conda_records[subdir][file_name] = index | hashes | {"size": len(data)}
         self.files[f"/conda/{subdir}/{file_name}"] = data

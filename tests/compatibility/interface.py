@@ -4,7 +4,6 @@ import dataclasses
 import inspect
 import json
 import shutil
-import sys
 from pathlib import Path
 
 import typer.main
@@ -94,7 +93,7 @@ def answers(stored):
     repository(Path(shutil.copytree(stored, "team")))
     Path("error.log").write_text(LOG)
     for words in RUNS:
-        ran = run_envsmith(*words.split(), "--json", env={"STORED_PYTHON": Path(sys.executable).resolve()})
+        ran = run_envsmith(*words.split(), "--json")
         yield f"{words} -> exit {ran.code}"
         yield from (f"{words} -> {path}" for path in _keys(json.loads(ran.stdout), ""))
 

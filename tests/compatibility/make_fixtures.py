@@ -44,12 +44,15 @@ ca_bundle = "config.toml"
 [conda_mirrors]
 lab = "https://mirror.example/lab"
 """
-# It names no path of this machine: the test that builds it says where a Python 3.11 is.
-PYTHON = {
-    "bin/python": '#!/bin/bash\nexec -a "$0" "$STORED_PYTHON" "$@"\n',
-    "pyvenv.cfg": "include-system-site-packages = false\n",
-    "lib/python3.11/site-packages/README.txt": "",
-}
+
+
+def stored_python(version):
+    """The files of a conda package that names no path of this machine: $STORED_PYTHON is what it runs."""
+    return {
+        "bin/python": '#!/bin/bash\nexec -a "$0" "$STORED_PYTHON" "$@"\n',
+        "pyvenv.cfg": "include-system-site-packages = false\n",
+        f"lib/python{version}/site-packages/README.txt": "",
+    }
 
 
 def serve_as_channel(mirror, folder):
@@ -57,11 +60,10 @@ def serve_as_channel(mirror, folder):
     config = folder / "site.toml"
     config.write_text(f'[conda_mirrors]\n"{CHANNEL}" = "{mirror.url}/conda"\n')
     empty = json.dumps({"packages": {}}).encode()
-    mirror.packages.files |= {f"/empty/{subdir}/repodata.json": empty for subdir in ("linux-64", "noarch")}
+    mirror.packages.files |= {f"/empty/{each}/repodata.json": empty for each in mirror.packages.conda_records}
     return mirror.variables() | {
         "ENVSMITH_CONDA_MIRROR": f"{mirror.url}/empty",
         "ENVSMITH_CONFIG": config,
-        "STORED_PYTHON": Path(sys.executable).resolve(),
     }
 
 
@@ -69,9 +71,9 @@ def store(folder, scratch):
     (folder / "recipes").mkdir(parents=True)
     (folder / "recipes/stored.yml").write_text(RECIPE)
     (folder / "config.toml").write_text(CONFIG)
-    os.environ["HOME"] = str(scratch)
+    os.environ |= {"HOME": str(scratch), "STORED_PYTHON": str(Path(sys.executable).resolve())}
     packages = basic_packages(scratch)
-    packages.conda("python", "3.11.0", PYTHON)
+    packages.conda("python", "3.11.0", stored_python("3.11"))
     packages.conda("tool", "1.0")
     with Mirror(packages) as mirror:
         there = {"env": serve_as_channel(mirror, scratch), "cwd": folder, "code": 0}

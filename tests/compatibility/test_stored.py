@@ -2,7 +2,6 @@
 
 import json
 import shutil
-import sys
 import zipfile
 from pathlib import Path
 
@@ -13,19 +12,15 @@ from tests.compatibility.interface import interface
 from tests.compatibility.make_fixtures import CHANNEL, serve_as_channel
 from tests.mirror import Mirror, Packages
 
-needs_its_python = pytest.mark.skipif(
-    sys.version_info[:2] != (3, 11), reason="the stored lock is of Python 3.11"
-)
+WHOLE_SETS = sorted(path.parent for path in Path(__file__).parent.glob("stored/*/interface.txt"))
 SHOW = "import os, pandas; print(pandas.__version__, os.environ['TF_CPP_MIN_LOG_LEVEL'])"
 
 
-@pytest.fixture(params=sorted(Path(__file__).with_name("stored").iterdir()), ids=lambda path: path.name)
-def stored(request, monkeypatch):
-    monkeypatch.setenv("STORED_PYTHON", str(Path(sys.executable).resolve()))
+@pytest.fixture(params=WHOLE_SETS, ids=lambda path: path.name)
+def stored(request, any_python):
     return Path(shutil.copytree(request.param, "stored")).absolute()
 
 
-@needs_its_python
 def test_nothing_of_the_interface_is_gone(stored):
     promised = set((stored / "interface.txt").read_text().splitlines())
     assert len(promised) > 500
@@ -72,7 +67,6 @@ def test_the_config_reads_whole(stored, monkeypatch):
     }
 
 
-@needs_its_python
 def test_the_lock_builds(envsmith, stored, tmp_path):
     packages = Packages(tmp_path)
     with zipfile.ZipFile(stored / "stored.pack") as pack:
@@ -90,7 +84,6 @@ def test_the_lock_builds(envsmith, stored, tmp_path):
     assert envsmith("run", "./env", "python", "-c", SHOW, code=0).stdout == "2.0.0 1\n"
 
 
-@needs_its_python
 def test_the_pack_builds_and_the_environments_record_still_owns_it(envsmith, stored):
     build = ("create", "--pack", stored / "stored.pack", "-p", "env", "--no-verify", "--json")
     envsmith(*build, code=0)
@@ -99,4 +92,6 @@ def test_the_pack_builds_and_the_environments_record_still_owns_it(envsmith, sto
     assert envsmith("run", "./env", "python", "-c", SHOW, code=0).stdout == "2.0.0 1\n"
     assert [each["recipe"] for each in envsmith("list", "--json", code=0).json["environments"]] == ["stored"]
     assert envsmith(*build, code=0).json["environment"]["changed"] is False
+    for link in filter(Path.is_symlink, Path("env/lib").glob("python3.*")):
+        link.unlink()  # The launcher in conftest.py made it, so `remove` would keep it as the user's.
     assert envsmith("remove", "./env", "--json", code=0).json["kept"] == []
