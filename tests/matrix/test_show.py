@@ -8,7 +8,7 @@ from tests.conftest import tool
 
 def test_the_grid(envsmith, snapshot):
     shown = envsmith("matrix", "show", "--tf", ">=2.2,<2.6", "--platform", "linux-64", code=0).stdout
-    assert re.sub(r"\d{4}-\d\d-\d\d", "DATE", shown) == snapshot
+    assert shown == snapshot
 
 
 def test_one_series_shows_each_patch_for_one_gpu(envsmith):
