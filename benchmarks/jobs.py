@@ -8,7 +8,7 @@ from pathlib import Path
 
 from benchmarks.measuring import Sample, measure
 from benchmarks.tools import ENVSMITH, CondaLock, Envsmith, Pixi, Tool
-from envsmith.locking.folder import read_lock
+from envsmith.locks.folder import read_lock
 from envsmith.system.files import remove_tree
 
 Result = tuple[str, str, Sample]

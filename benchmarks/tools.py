@@ -11,7 +11,7 @@ import yaml
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from benchmarks.measuring import Sample, measure
-from envsmith.locking.lock import Lock
+from envsmith.locks.lock import Lock
 from envsmith.matrix.package_names import pypi_name
 from envsmith.system.files import remove_tree
 from tests.conftest import tool

@@ -7,10 +7,10 @@ if TYPE_CHECKING:
     from envsmith.api import build, find_target, lock, resolve, verify
     from envsmith.building.environment import Environment
     from envsmith.errors import EnvsmithError
-    from envsmith.locking.lock import Lock
+    from envsmith.locks.lock import Lock
     from envsmith.model import Capability, Finding, Gpu, Request, Resolution, Stack, Target
     from envsmith.system.progress import Progress
-    from envsmith.workflows.builds import Built
+    from envsmith.workflows.build import Built
 
 __all__ = [
     "Built",

@@ -9,7 +9,7 @@ from envsmith.building.environment import Environment
 from envsmith.errors import IncompatibleError, from_os_error
 from envsmith.hardware import names, values
 from envsmith.hardware import target as targets
-from envsmith.locking.lock import Lock
+from envsmith.locks.lock import Lock
 from envsmith.model import Finding, Gpu, Request, Resolution, Target
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.settings import load_settings
@@ -24,7 +24,7 @@ from envsmith.workflows.arguments import (
     several,
     wrong,
 )
-from envsmith.workflows.builds import Built
+from envsmith.workflows.build import Built
 from envsmith.workflows.resolving import current_matrix, default_name, resolve_request
 
 Place = str | PathLike[str]
@@ -76,8 +76,8 @@ def lock(
     progress: Progress = SILENT,
 ) -> Lock:
     """Solves every package. With a folder, writes both lock files there, keeping the pins that it has."""
-    from envsmith.locking.solve import solve_lock
-    from envsmith.sources.safety import check_name
+    from envsmith.solving.solve import solve_lock
+    from envsmith.system.safety import check_name
     from envsmith.workflows.locks import lock_into
 
     if not isinstance(resolution, Resolution):

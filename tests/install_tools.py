@@ -4,9 +4,9 @@ heavy tests.
 
 import sys
 
-from envsmith.hardware.host import detect_host
-from envsmith.locking.conda_install import install_conda
-from envsmith.locking.conda_solver import CondaSolver, locked
+from envsmith.hardware.detect.host import detect_host
+from envsmith.solving.conda_install import install_conda
+from envsmith.solving.conda_solver import CondaSolver, locked
 from envsmith.system.settings import CONDA_FORGE, load_settings
 from tests.conftest import ROOT
 

@@ -16,18 +16,18 @@ from datetime import date
 from pathlib import Path
 
 from envsmith.hardware.target import find_target
-from envsmith.locking.uv import uv_cache
 from envsmith.matrix.load import load_matrix
 from envsmith.matrix.rows import Proof
 from envsmith.matrix.store import shipped_folder
-from envsmith.matrix.versions import numbers, series, within
 from envsmith.model import Request
 from envsmith.resolver.evidence import proven_stack
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import plan_of
 from envsmith.resolver.wishes import versions_of
+from envsmith.solving.uv import uv_cache
 from envsmith.system.file_locks import exclusive
 from envsmith.system.settings import load_settings
+from envsmith.system.versions import numbers, series, within
 from tests.conftest import WITH_GPU
 from tests.real import support
 

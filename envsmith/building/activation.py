@@ -14,7 +14,7 @@ from envsmith.building.activation_windows import activated_variables, write_wind
 from envsmith.building.environment import Environment
 from envsmith.building.layout import Layout
 from envsmith.errors import InputError
-from envsmith.locking.lock import Lock
+from envsmith.locks.lock import Lock
 from envsmith.system.files import write_text
 from envsmith.system.other_tools import conda_envs_dirs
 from envsmith.system.resources import filled

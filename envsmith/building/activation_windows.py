@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from envsmith.building.layout import Layout
-from envsmith.locking.lock import Lock
+from envsmith.locks.lock import Lock
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled
 

@@ -12,7 +12,7 @@ from envsmith.model import Json
 from envsmith.system.files import read_text, write_text
 
 if TYPE_CHECKING:
-    from envsmith.locking.lock import Lock
+    from envsmith.locks.lock import Lock
 
 OWN_FOLDER = ".envsmith"
 """Holds the record and a copy of the lock."""
@@ -33,7 +33,7 @@ class Environment:
 
     @cached_property
     def lock(self) -> "Lock":
-        from envsmith.locking.folder import read_lock
+        from envsmith.locks.folder import read_lock
 
         return read_lock(self.prefix / OWN_FOLDER)
 

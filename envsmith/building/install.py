@@ -12,12 +12,12 @@ from envsmith.building.pypi_install import PypiInstaller, fetching_wheels
 from envsmith.building.python_setup import make_python_for_r, quote_prefix
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
-from envsmith.locking.conda_cache import slow_to_unpack, unpack
-from envsmith.locking.conda_install import install_conda
-from envsmith.locking.lock import Lock
-from envsmith.locking.pack_file import Unpacked
-from envsmith.locking.withheld_tokens import hinting_at_tokens
+from envsmith.locks.lock import Lock
+from envsmith.locks.pack_file import Unpacked
+from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.package_names import packaging_facts
+from envsmith.solving.conda_cache import slow_to_unpack, unpack
+from envsmith.solving.conda_install import install_conda
 from envsmith.system.credentials import with_credentials
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
@@ -67,7 +67,7 @@ def _install_conda(
     thorough: bool,
 ) -> None:
     def unpack_slow_ones() -> None:
-        from envsmith.locking.fetching import Fetcher
+        from envsmith.solving.fetching import Fetcher
 
         for package in slow:
             with scratch_in(settings.cache_dir) as scratch:

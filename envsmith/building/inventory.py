@@ -15,8 +15,8 @@ from envsmith.building.environment import OWN_FOLDER, record_path
 from envsmith.building.layout import Layout
 from envsmith.building.wiring import planned_links
 from envsmith.errors import EnvsmithError
-from envsmith.locking.folder import read_lock
-from envsmith.locking.lock import Lock
+from envsmith.locks.folder import read_lock
+from envsmith.locks.lock import Lock
 from envsmith.system.files import sha256_of, write_text
 
 _WRITTEN = f"{OWN_FOLDER}/written.json"

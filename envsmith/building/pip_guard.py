@@ -7,9 +7,9 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from envsmith.building.layout import Layout
-from envsmith.locking.lock import Lock
-from envsmith.locking.stubs import write_stub
+from envsmith.locks.lock import Lock
 from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.solving.stubs import write_stub
 from envsmith.system.files import write_text
 
 _HEADER = """# Written by envsmith: what pip must leave as it is for TensorFlow to work.

@@ -6,12 +6,12 @@ import sys
 from collections.abc import Callable
 from pathlib import Path
 
-from envsmith.building import registry
+from envsmith.building import known_prefixes
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
 from envsmith.errors import InputError
-from envsmith.sources.faults import did_you_mean
-from envsmith.sources.safety import check_name
+from envsmith.system.faults import did_you_mean
 from envsmith.system.other_tools import conda_envs_dirs
+from envsmith.system.safety import check_name
 from envsmith.system.settings import Settings
 
 Choose = Callable[[str, list[Path]], Path | None]
@@ -62,7 +62,7 @@ def is_writable(folder: Path) -> bool:
 
 
 def list_environments(settings: Settings) -> list[Environment]:
-    prefixes = registry.remembered("built")
+    prefixes = known_prefixes.remembered("built")
     for folder in envs_folders(settings):
         with contextlib.suppress(OSError):
             prefixes += folder.iterdir()

@@ -12,8 +12,8 @@ from packaging.utils import canonicalize_name
 from envsmith.building.environment import OWN_FOLDER, record_path
 from envsmith.building.inventory import recorded_files
 from envsmith.building.layout import Layout
-from envsmith.locking.inputs import digest
-from envsmith.locking.lock import Lock, PypiPackage
+from envsmith.locks.inputs import digest
+from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.system.files import sha256_of, write_text
 
 _NOTED = f"{OWN_FOLDER}/projects.json"

@@ -11,10 +11,10 @@ from packaging.utils import parse_wheel_filename
 from envsmith.building.intact import damaged_wheels
 from envsmith.building.layout import Layout
 from envsmith.errors import EnvsmithError, InputError
-from envsmith.locking.failures import blames_the_cache, explain_failure
-from envsmith.locking.lock import Lock, PypiPackage
-from envsmith.locking.pylock import uv_platform
-from envsmith.locking.uv import cutoff_arguments, has_wheel, run_uv, start_uv
+from envsmith.locks.lock import Lock, PypiPackage
+from envsmith.solving.failures import blames_the_cache, explain_failure
+from envsmith.solving.pylock import uv_platform
+from envsmith.solving.uv import cutoff_arguments, has_wheel, run_uv, start_uv
 from envsmith.system.files import scratch_in, sha256_of
 from envsmith.system.progress import Advance
 from envsmith.system.settings import Settings

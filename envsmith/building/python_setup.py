@@ -8,9 +8,9 @@ from pathlib import Path
 
 from envsmith.building.layout import Layout
 from envsmith.errors import BuildError, InputError
-from envsmith.matrix.versions import within
 from envsmith.system import process
 from envsmith.system.files import write_text
+from envsmith.system.versions import within
 
 _INSTALLS_BY_DISTUTILS = "..3.9"
 _LONGEST_SCRIPT = 1 << 16

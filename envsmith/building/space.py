@@ -5,9 +5,9 @@ from pathlib import Path
 
 from envsmith.building.places import nearest_existing
 from envsmith.errors import FREE_SOME_SPACE, BuildError
-from envsmith.locking.conda_cache import is_cached
-from envsmith.locking.lock import Lock
-from envsmith.locking.uv import has_wheel
+from envsmith.locks.lock import Lock
+from envsmith.solving.conda_cache import is_cached
+from envsmith.solving.uv import has_wheel
 from envsmith.system.settings import Settings
 
 _UNPACKED_RATIO = 2.5

@@ -18,7 +18,7 @@ import os
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from envsmith.building import registry
+from envsmith.building import known_prefixes
 from envsmith.building.carrying import SetAside, carry, link_copies, merge
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
 from envsmith.building.inventory import Claims, Inventory, site_packages_in
@@ -44,7 +44,7 @@ def holding(prefix: Path, on_wait: Callable[[], None], *, keep: bool = True) -> 
     A prefix that ends up empty is deleted, unless it was there before and `keep` is set.
     """
     existed = keep and prefix.exists()
-    registry.remember("unfinished", prefix)  # From here on, a kill leaves at least the lock file.
+    known_prefixes.remember("unfinished", prefix)  # From here on, a kill leaves at least the lock file.
     try:
         with exclusive(prefix / _LOCK, on_wait):
             existed = _read_plan(prefix)["existed"] and existed
@@ -53,7 +53,7 @@ def holding(prefix: Path, on_wait: Callable[[], None], *, keep: bool = True) -> 
                 yield
             finally:
                 if not (prefix / _WORK / "plan.json").exists():
-                    registry.forget("unfinished", prefix)
+                    known_prefixes.forget("unfinished", prefix)
     finally:
         if not existed:
             with contextlib.suppress(OSError):
@@ -67,7 +67,7 @@ def recover(prefix: Path) -> bool:
         raise _BusyError
 
     if not is_changing(prefix):
-        registry.forget("unfinished", prefix)
+        known_prefixes.forget("unfinished", prefix)
         return False
     try:
         with holding(prefix, busy):
@@ -146,13 +146,13 @@ def _entries(folder: Path) -> list[str]:
 
 def _note_if_left(prefix: Path) -> None:
     if set(_entries(prefix)) - set(_HARMLESS) and not record_path(prefix).exists():
-        registry.remember("left", prefix)
+        known_prefixes.remember("left", prefix)
 
 
 def _was_left(prefix: Path) -> bool:
     """Whether envsmith left the user's files here, and nobody has made another environment since."""
     taken = any(prefix.glob("conda-meta/*.json")) or (prefix / "pyvenv.cfg").exists()
-    return prefix in registry.remembered("left") and not taken
+    return prefix in known_prefixes.remembered("left") and not taken
 
 
 def _read_plan(prefix: Path) -> Json:
@@ -168,7 +168,7 @@ def _move_out(prefix: Path, old: Inventory | None, destination: str, plan: Json)
     ours = [OWN_FOLDER, *(name for name in present if name in made)] if old else []
     kept = [name for name in present if name not in ours]
     work = prefix / _WORK
-    registry.remember("unfinished", prefix)
+    known_prefixes.remember("unfinished", prefix)
     write_text(work / "plan.json", json.dumps(plan | {"kept": kept}))
     (work / "moving").mkdir()
     for name in ours:

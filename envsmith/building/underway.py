@@ -17,8 +17,8 @@ from packaging.utils import canonicalize_name
 
 from envsmith.building.inventory import recorded_files
 from envsmith.building.layout import Layout
-from envsmith.locking.lock import CondaPackage, Lock, PypiPackage
-from envsmith.locking.metadata import read_metadata, write_metadata
+from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
+from envsmith.locks.metadata import read_metadata, write_metadata
 from envsmith.model import Json
 
 _UNREADABLE = (OSError, ValueError, LookupError, TypeError, csv.Error)

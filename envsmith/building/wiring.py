@@ -13,7 +13,7 @@ from pathlib import Path
 from envsmith.binaries.forwarder import forwarder
 from envsmith.binaries.linkage import read_search_path
 from envsmith.building.layout import Layout
-from envsmith.locking.lock import Lock
+from envsmith.locks.lock import Lock
 from envsmith.matrix.late_libraries import DRIVER, late_libraries
 from envsmith.system.files import replacing, write_text
 from envsmith.system.resources import filled

@@ -69,9 +69,9 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
 
 
 def _recover_builds() -> None:
-    from envsmith.building import registry
+    from envsmith.building import known_prefixes
 
-    for prefix in registry.remembered("unfinished"):
+    for prefix in known_prefixes.remembered("unfinished"):
         from envsmith.building.transaction import recover
 
         if recover(prefix):

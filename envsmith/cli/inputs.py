@@ -14,7 +14,7 @@ def request_from(options: RequestOptions) -> Request:
     given = _given(options)
     if options.project is None:
         return _without_cleared_wheel(given)
-    from envsmith.sources.projects.request import request_from_project
+    from envsmith.projects.request import request_from_project
     from envsmith.workflows.resolving import current_matrix
 
     wheel = _without_cleared_wheel(given).wheel
@@ -34,7 +34,7 @@ def asked_from(options: RequestOptions, source: RecipeOptions) -> Asked:
         return Asked(request=request_from(options))
     if options.project:
         raise InputError("--recipe and --from both say what to install", hint="give one of them")
-    from envsmith.sources.catalog import find_recipe
+    from envsmith.recipe.catalog import find_recipe
     from envsmith.system.settings import load_settings
 
     recipe = find_recipe(source.recipe, load_settings())

@@ -10,14 +10,14 @@ from typing import Literal
 
 from packaging.requirements import Requirement
 
-from envsmith.checks.probing import PROBE
 from envsmith.errors import InputError
 from envsmith.exports.folder import exporting
-from envsmith.locking.folder import write_lock
-from envsmith.locking.lock import Lock
-from envsmith.matrix.versions import numbers
+from envsmith.locks.folder import write_lock
+from envsmith.locks.lock import Lock
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled, shipped
+from envsmith.system.versions import numbers
+from envsmith.verify.probing import PROBE
 
 Engine = Literal["docker", "apptainer"]
 RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptainer.def"}

@@ -6,8 +6,8 @@ from collections.abc import Callable, Sequence
 
 from envsmith.building.environment import Environment
 from envsmith.errors import IncompatibleError, InputError
-from envsmith.hardware import slurm
-from envsmith.hardware.placement import job_options
+from envsmith.hardware.slurm import cluster
+from envsmith.hardware.slurm.placement import job_options
 from envsmith.matrix.load import Matrix
 from envsmith.model import Gpu, Target
 from envsmith.resolver.resolve import verdict_of
@@ -22,14 +22,14 @@ def placement(environment: Environment, partition: str | None, count: int, matri
     if not lock.target.gpus:
         return (f"--partition={partition}",) if partition else ()
     serves = _serves(environment, matrix)
-    candidates = slurm.gpu_partitions(partition)
+    candidates = cluster.gpu_partitions(partition)
     served = [each for each in candidates if any(map(serves, each.gpus)) or each.untold]
     if not served:
-        others = [each.name for each in slurm.gpu_partitions() if any(map(serves, each.gpus))]
+        others = [each.name for each in cluster.gpu_partitions() if any(map(serves, each.gpus))]
         hint = (
             f"it does serve {', '.join(others)}" if others else "create one for the cluster, with --gpu slurm"
         )
-        message = f"{environment.name} ({lock.describe()}) serves no GPU in {slurm.describe(candidates)}"
+        message = f"{environment.name} ({lock.describe()}) serves no GPU in {cluster.describe(candidates)}"
         raise IncompatibleError(message, hint=hint, code="no-partition-fits")
     best = max(served, key=lambda each: (not each.untold, each.default, all(map(serves, each.gpus))))
     return job_options(best, serves, count)

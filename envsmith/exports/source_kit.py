@@ -10,18 +10,18 @@ from rattler import RepoDataRecord
 
 from envsmith.errors import IncompatibleError
 from envsmith.exports.folder import check_folder, exporting
-from envsmith.locking.conda_solver import CondaSolver
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import at_least, numbers, series, within
 from envsmith.model import Json, Note, Request, Target
 from envsmith.resolver import source_builds
 from envsmith.resolver.commands import command_for
 from envsmith.resolver.judgement import judge
 from envsmith.resolver.plan import Plan
 from envsmith.resolver.stacks import cutoff_of
+from envsmith.solving.conda_solver import CondaSolver
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled
 from envsmith.system.settings import CONDA_FORGE, Settings
+from envsmith.system.versions import at_least, numbers, series, within
 
 
 @dataclass(frozen=True)

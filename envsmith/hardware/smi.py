@@ -7,8 +7,8 @@ from collections.abc import Iterator
 from envsmith.hardware import names
 from envsmith.hardware.readings import MOST_GPUS, Device, Fault, Reading
 from envsmith.hardware.values import DRIVER_PATTERN
-from envsmith.matrix.versions import numbers
 from envsmith.model import Capability
+from envsmith.system.versions import numbers
 
 _LOST = r"Unable to determine the device handle"
 _FAULTS: dict[Fault, str] = {

@@ -47,7 +47,7 @@ def find_target(
             hint = "name a GPU (--gpu V100), or ask for the CPU (--gpu none)"
             raise InputError(f"the machine in {machine} has no GPU", hint=hint, code="no-gpu")
     elif automatic:
-        from envsmith.hardware.auto import detect_target
+        from envsmith.hardware.detect.auto import detect_target
 
         base = detect_target(require_gpu=require_gpu and not described)
     else:
@@ -103,7 +103,7 @@ def partition_of(value: str) -> str | None:
 
 
 def _cluster_gpus(clusters: list[str]) -> tuple[Gpu, ...]:
-    from envsmith.hardware.slurm import cluster_gpus
+    from envsmith.hardware.slurm.cluster import cluster_gpus
 
     return tuple(dict.fromkeys(gpu for value in clusters for gpu in cluster_gpus(partition_of(value))))
 
@@ -113,6 +113,6 @@ def _probe(wanted: list[str], machine: Path | None) -> Target:
         raise InputError(
             "--probe reads one Slurm partition", hint="use it with --gpu slurm:PARTITION, and no other GPU"
         )
-    from envsmith.hardware.slurm_probe import probe_partition
+    from envsmith.hardware.slurm.survey import probe_partition
 
     return probe_partition(partition_of(wanted[0]))

@@ -1,1 +1,1 @@
-"""Load matrices/, and scan releases into it."""
+"""The typed rows of matrices/. Nothing here writes."""

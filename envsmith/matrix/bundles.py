@@ -3,8 +3,8 @@
 from collections.abc import Iterable, Iterator
 
 from envsmith.matrix.rows import Bundle, Group, Library
-from envsmith.matrix.versions import numbers, series
 from envsmith.model import Json, Package
+from envsmith.system.versions import numbers, series
 
 _CONDA_TOOLKIT = "cudatoolkit"
 

@@ -3,8 +3,8 @@
 from typing import NamedTuple
 
 from envsmith.matrix import curated
-from envsmith.matrix.versions import within
 from envsmith.model import Platform
+from envsmith.system.versions import within
 
 DRIVER = "libcuda.so.1"
 

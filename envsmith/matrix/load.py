@@ -7,8 +7,8 @@ from typing import get_args
 from envsmith.errors import InputError
 from envsmith.matrix import bundles, curated, store
 from envsmith.matrix.rows import Architecture, Build, Bundle, Cuda, Proof
-from envsmith.matrix.versions import numbers
 from envsmith.model import Capability, Json, Platform
+from envsmith.system.versions import numbers
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)

@@ -6,9 +6,9 @@ from pathlib import Path
 from typing import Any, Literal
 
 from envsmith.errors import InputError
-from envsmith.matrix.versions import numbers
 from envsmith.model import Json
 from envsmith.system.resources import shipped
+from envsmith.system.versions import numbers
 
 Table = Literal["releases", "libraries", "toolkits"]
 

@@ -4,7 +4,6 @@ from dataclasses import replace
 from typing import NamedTuple, get_args
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import numbers, series
 from envsmith.model import Alternative, AlternativeKind, Evidence, Request, Target
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.candidates import Candidate, Candidates
@@ -13,6 +12,7 @@ from envsmith.resolver.evidence import evidence_of
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.rules.driver import oldest_driver
 from envsmith.resolver.stacks import make_stack
+from envsmith.system.versions import numbers, series
 
 _WSL_STEPS = "run `wsl --install` as administrator, keep the Windows driver, and install envsmith inside"
 _SAME_CODE, _OTHER_RELEASE, _COMPILING, _NO_GPU = range(4)

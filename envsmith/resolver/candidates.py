@@ -5,11 +5,11 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import at_least, numbers, series
 from envsmith.model import Request, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.judgement import Judgement, judge
 from envsmith.resolver.plan import knows
+from envsmith.system.versions import at_least, numbers, series
 
 
 @dataclass(frozen=True)

@@ -3,11 +3,11 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import at_least, numbers
 from envsmith.model import Note, Stack, Target
 from envsmith.resolver.plan import Plan, knows
 from envsmith.resolver.rules import code, field
 from envsmith.resolver.stacks import ptxas_driver
+from envsmith.system.versions import at_least, numbers
 
 _CUDNN_THAT_PROMISES_PTX = "9"
 

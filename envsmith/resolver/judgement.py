@@ -3,12 +3,12 @@
 from dataclasses import dataclass
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import series
 from envsmith.model import Note, Request, RuleOutcome, Target, Verdict
 from envsmith.resolver import wishes
 from envsmith.resolver.plan import Plan, make_plan
 from envsmith.resolver.rules import RULES
 from envsmith.resolver.rules.code import is_native
+from envsmith.system.versions import series
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build, Bundle, Group
-from envsmith.matrix.versions import at_least, numbers, series, within
 from envsmith.model import Capability, Request, Target
 from envsmith.resolver import kernels, wishes
+from envsmith.system.versions import at_least, numbers, series, within
 
 
 @dataclass(frozen=True, kw_only=True)

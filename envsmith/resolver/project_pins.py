@@ -11,9 +11,9 @@ from packaging.version import InvalidVersion, Version
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.package_names import pypi_name
-from envsmith.matrix.versions import within
 from envsmith.model import Note, Request, Stack
 from envsmith.resolver import wishes
+from envsmith.system.versions import within
 
 
 @dataclass(frozen=True)

@@ -3,13 +3,13 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import series
 from envsmith.model import Alternative, Note, Request, Resolution, Stack, Target, Verdict
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.alternatives import find_alternatives
 from envsmith.resolver.cautions import cautions, unmeasured
 from envsmith.resolver.judgement import Judgement, judge, judge_plan
 from envsmith.resolver.stacks import make_stack, plan_of, with_evidence
+from envsmith.system.versions import series
 
 _NO_CODE = {"gpu-too-new", "gpu-too-old", "windows-native-no-gpu"}
 

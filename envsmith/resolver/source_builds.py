@@ -3,11 +3,11 @@
 from dataclasses import replace
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import within
 from envsmith.model import Json, Note, Target
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.plan import Plan, knows
 from envsmith.resolver.rules import code, driver, libraries
+from envsmith.system.versions import within
 
 _MENDED_BY_COMPILING = {"gpu-too-old", "gpu-too-new", "cpu-instruction-missing", "cpu-only-build"}
 

@@ -5,7 +5,6 @@ from datetime import date, timedelta
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build, Bundle, Group
-from envsmith.matrix.versions import at_least, series, within
 from envsmith.model import Package, Platform, Stack, Target
 from envsmith.resolver.evidence import evidence_of, proofs_of, proven_on
 from envsmith.resolver.kernels import fit
@@ -14,6 +13,7 @@ from envsmith.resolver.rules.code import own_groups
 from envsmith.resolver.rules.driver import driver_platform, oldest_driver
 from envsmith.resolver.rules.field import known_issues
 from envsmith.resolver.rules.host import needs_avx
+from envsmith.system.versions import at_least, series, within
 
 
 def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:

@@ -6,8 +6,8 @@ from functools import cache
 
 from envsmith.errors import InputError
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import at_least, numbers, series, within
 from envsmith.model import Request
+from envsmith.system.versions import at_least, numbers, series, within
 
 Accepts = Callable[[str], bool]
 _PREFIX = re.compile(r"[vr]?(\d{1,4}(?:\.\d{1,4}){0,3})(?:\.[x*])?")

@@ -10,7 +10,7 @@ from envsmith.model import Request, Target
 from envsmith.resolver.commands import request_options
 
 if TYPE_CHECKING:
-    from envsmith.sources.recipe import Recipe
+    from envsmith.recipe.recipe import Recipe
 
 _ADDED = ("pip", "conda", "channels")
 
@@ -36,7 +36,7 @@ class Aim:
 
 def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
     """Options replace a file's versions and its pins of the packages that they name, and add the rest."""
-    from envsmith.sources.requirements import parse_pip
+    from envsmith.system.requirements import parse_pip
 
     blank = Request()
     changes = {
@@ -65,7 +65,7 @@ def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple
     from packaging.utils import canonicalize_name
 
     from envsmith.matrix.package_names import conda_renames
-    from envsmith.sources.requirements import parse_pip
+    from envsmith.system.requirements import parse_pip
 
     def pip_key(spec: str, folder: Path | None = None) -> str | None:
         name = parse_pip(spec, folder).name
@@ -84,7 +84,7 @@ def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple
 
 
 def named_aim(recipe: "Recipe", name: str) -> Aim:
-    from envsmith.sources.faults import did_you_mean
+    from envsmith.system.faults import did_you_mean
 
     if name not in recipe.targets:
         hint = (

@@ -3,22 +3,22 @@
 from dataclasses import dataclass, replace
 from pathlib import Path
 
-from envsmith.building import kernel, transaction
+from envsmith.building import kernelspec, transaction
 from envsmith.building.environment import OWN_FOLDER
 from envsmith.building.places import absolute_prefix, is_writable, prefix_for
 from envsmith.errors import InputError
-from envsmith.hardware.host import Host, detect_host
-from envsmith.locking.folder import check_writable, has_lock, read_lock_and_edits, write_lock
-from envsmith.locking.inputs import describe_inputs
-from envsmith.locking.lock import Lock
-from envsmith.locking.pack_file import Pack
+from envsmith.hardware.detect.host import Host, detect_host
+from envsmith.locks.folder import check_writable, has_lock, read_lock_and_edits, write_lock
+from envsmith.locks.inputs import describe_inputs
+from envsmith.locks.lock import Lock
+from envsmith.locks.pack_file import Pack
 from envsmith.model import Json, Note, Request, Resolution
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows import locks, other_locks
 from envsmith.workflows.asking import Aim, Asked
-from envsmith.workflows.builds import Built, Confirm, Order, build_order, check_prefix
+from envsmith.workflows.build import Built, Confirm, Order, build_order, check_prefix
 from envsmith.workflows.host import as_seen_here, check_host
 from envsmith.workflows.resolving import current_matrix, resolve_request
 
@@ -73,9 +73,9 @@ class Creator:
     def from_request(self, asked: Asked, aim: Aim) -> Created:
         committed, altered = locks.recipe_folder(replace(asked, altered=False), aim), asked
         if self._placement.kernel and not any(
-            spec.startswith(kernel.REQUIREMENT) for spec in asked.request.pip
+            spec.startswith(kernelspec.REQUIREMENT) for spec in asked.request.pip
         ):
-            request = replace(asked.request, pip=(*asked.request.pip, kernel.REQUIREMENT))
+            request = replace(asked.request, pip=(*asked.request.pip, kernelspec.REQUIREMENT))
             altered = replace(asked, request=request, altered=True)
         request, target = altered.request, aim.target
         stack = locks.committed_stack(altered, aim)
@@ -149,11 +149,13 @@ class Creator:
     def from_lock(self, lock: Lock, warnings: tuple[Note, ...] = (), pack: Pack | None = None) -> Created:
         host = detect_host()
         check_host(lock.stack, lock.target, host)
-        if self._placement.kernel and kernel.REQUIREMENT not in {
+        if self._placement.kernel and kernelspec.REQUIREMENT not in {
             name.removesuffix(" (conda)") for name in lock.versions()
         }:
-            hint = f"lock again with --pip {kernel.REQUIREMENT}"
-            raise InputError(f"a Jupyter kernel needs {kernel.REQUIREMENT}, which the lock lacks", hint=hint)
+            hint = f"lock again with --pip {kernelspec.REQUIREMENT}"
+            raise InputError(
+                f"a Jupyter kernel needs {kernelspec.REQUIREMENT}, which the lock lacks", hint=hint
+            )
         # What was stored must still build, so what the matrix now holds against it is only said.
         judged = judge_stack(lock.stack, lock.target, current_matrix())
         reasons = judged.reasons
@@ -208,5 +210,5 @@ class Creator:
             progress=self._progress,
             check=self._placement.check,
         )
-        name = kernel.register_kernel(built.environment) if self._placement.kernel else None
+        name = kernelspec.register_kernel(built.environment) if self._placement.kernel else None
         return Created(resolution=resolution, built=built, kernel=name)

@@ -6,8 +6,8 @@ from dataclasses import replace
 from packaging.version import Version
 
 from envsmith.errors import IncompatibleError
-from envsmith.hardware.host import Host
-from envsmith.locking.lock import Lock
+from envsmith.hardware.detect.host import Host
+from envsmith.locks.lock import Lock
 from envsmith.model import Gpu, Note, Resolution, Stack, Target
 from envsmith.resolver.resolve import judge_stack
 from envsmith.workflows.resolving import current_matrix, objections

@@ -7,8 +7,8 @@ from pathlib import Path
 from typing import Literal
 
 from envsmith.errors import CheckError, EnvsmithError, IncompatibleError, InputError
-from envsmith.locking.folder import has_lock
-from envsmith.locking.lock import Lock
+from envsmith.locks.folder import has_lock
+from envsmith.locks.lock import Lock
 from envsmith.model import Json
 from envsmith.system.once import Once
 from envsmith.system.progress import Progress
@@ -139,7 +139,7 @@ def run_jobs(
 
 
 def repository_jobs(folder: Path) -> Iterator[Job | Report]:
-    from envsmith.sources.catalog import read_recipe, recipe_files
+    from envsmith.recipe.catalog import read_recipe, recipe_files
 
     files = recipe_files(folder)
     if not files:

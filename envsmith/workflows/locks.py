@@ -5,18 +5,18 @@ from functools import partial
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.locking.folder import (
+from envsmith.locks.folder import (
     check_writable,
     has_lock,
     import_writer_meanwhile,
     read_lock_and_edits,
     write_lock,
 )
-from envsmith.locking.inputs import changed_inputs, describe_inputs, meaning_of
-from envsmith.locking.lock import Lock, describe_changes
+from envsmith.locks.inputs import changed_inputs, describe_inputs, meaning_of
+from envsmith.locks.lock import Lock, describe_changes
 from envsmith.model import Json, Note, Request, Resolution, Stack, Target
 from envsmith.resolver.stacks import with_evidence
-from envsmith.sources import safety
+from envsmith.system import safety
 from envsmith.system.once import Once
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -91,7 +91,7 @@ def _refusals(lock: Lock, target: Target) -> list[str]:
 def _outgrown(lock: Lock) -> list[str]:
     if not any(package.path for package in lock.pypi):
         return []
-    from envsmith.locking.project_needs import changed_needs
+    from envsmith.locks.project_needs import changed_needs
 
     return changed_needs(lock)
 
@@ -135,7 +135,7 @@ def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
     if _is_altered(asked):
         return None
     if aim.name is None:
-        from envsmith.sources.recipe_writer import target_name
+        from envsmith.recipe.writer import target_name
 
         described = target_name(aim.target)
         if described in asked.recipe.targets:
@@ -183,8 +183,8 @@ def obtain(
         return Locked(resolution=fresh, lock=previous)
     if resolution.stack is None:
         return Locked(resolution=resolution)
-    from envsmith.locking import project_needs
-    from envsmith.locking.solve import solve_lock
+    from envsmith.locks import project_needs
+    from envsmith.solving.solve import solve_lock
 
     import_writer_meanwhile()
     matrix = current_matrix(request.wheel)

@@ -6,10 +6,11 @@ from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envsmith.model import Note, Request, Target
-from envsmith.sources import safety, team_layout
-from envsmith.sources.catalog import recipe_files, recipes_folder
-from envsmith.sources.recipe import FOLDER, SUFFIXES
-from envsmith.sources.recipe_writer import target_name, write_recipe
+from envsmith.recipe import team_layout
+from envsmith.recipe.catalog import recipe_files, recipes_folder
+from envsmith.recipe.recipe import FOLDER, SUFFIXES
+from envsmith.recipe.writer import target_name, write_recipe
+from envsmith.system import safety
 from envsmith.system.resources import shipped
 from envsmith.system.shell import command_line
 from envsmith.workflows.resolving import resolve_request

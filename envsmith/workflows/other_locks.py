@@ -7,9 +7,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.locking import link_wheel
-from envsmith.locking.folder import FILE_NAMES, has_lock, read_lock_and_edits
-from envsmith.locking.inputs import changed_inputs
+from envsmith.locks import link_wheel
+from envsmith.locks.folder import FILE_NAMES, has_lock, read_lock_and_edits
+from envsmith.locks.inputs import changed_inputs
 from envsmith.model import Json
 from envsmith.system.files import replacing
 from envsmith.system.progress import Progress

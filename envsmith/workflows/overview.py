@@ -4,11 +4,11 @@ from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import get_args
 
-from envsmith.matrix.versions import series
 from envsmith.model import Evidence, Gpu, Json, Request, Resolution, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.commands import command_for
 from envsmith.resolver.resolve import resolve
+from envsmith.system.versions import series
 from envsmith.workflows.resolving import current_matrix
 
 

@@ -6,11 +6,11 @@ from pathlib import Path
 
 from envsmith.building.places import is_writable
 from envsmith.errors import InputError
-from envsmith.hardware.host import detect_host
-from envsmith.locking.fetching import Fetcher
-from envsmith.locking.folder import write_lock
-from envsmith.locking.lock import Lock
-from envsmith.locking.pack_file import MANIFEST, write_pack
+from envsmith.hardware.detect.host import detect_host
+from envsmith.locks.folder import write_lock
+from envsmith.locks.lock import Lock
+from envsmith.locks.pack_file import MANIFEST, write_pack
+from envsmith.solving.fetching import Fetcher
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings

@@ -8,14 +8,14 @@ from typing import TYPE_CHECKING
 from envsmith.hardware.target import is_slurm
 from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
-from envsmith.matrix.versions import series
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.resolver import resolve as resolver
 from envsmith.resolver.commands import command_for, with_options
 from envsmith.resolver.stacks import with_evidence
+from envsmith.system.versions import series
 
 if TYPE_CHECKING:
-    from envsmith.locking.lock import Lock
+    from envsmith.locks.lock import Lock
 
 
 def current_matrix(wheel: Path | None = None) -> Matrix:
@@ -30,7 +30,7 @@ def _matrix(own: Path, wheel: Path | None, _changed: tuple[int, ...]) -> Matrix:
     matrix = load_matrix([shipped_folder(), own])
     if wheel is None:
         return matrix
-    from envsmith.matrix.wheels import with_wheel
+    from envsmith.scanning.wheels import with_wheel
 
     return with_wheel(matrix, wheel)
 
@@ -61,7 +61,7 @@ def default_name(stack: Stack) -> str:
 
 
 def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple[Note, ...]:
-    from envsmith.hardware.slurm import partition_targets
+    from envsmith.hardware.slurm.cluster import partition_targets
 
     commands = {}
     for name, partition in partition_targets().items():

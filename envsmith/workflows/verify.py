@@ -6,19 +6,19 @@ from pathlib import Path
 
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
-from envsmith.checks.cpu import check_on_cpu, remaining
-from envsmith.checks.gpu import check_on_gpus
-from envsmith.checks.gpu_memory import memory_findings
-from envsmith.checks.inspection import Inspection, inspect
-from envsmith.checks.installation import Installation, read_installation
-from envsmith.checks.subject import Subject
-from envsmith.hardware.host import Host, detect_host
-from envsmith.hardware.memory import gpu_memory_holders
+from envsmith.hardware.detect.host import Host, detect_host
+from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
-from envsmith.matrix.versions import at_least
 from envsmith.model import Finding, Target
 from envsmith.system.progress import Progress
 from envsmith.system.shell import command_line
+from envsmith.system.versions import at_least
+from envsmith.verify.cpu import check_on_cpu, remaining
+from envsmith.verify.gpu import check_on_gpus
+from envsmith.verify.gpu_memory import memory_findings
+from envsmith.verify.inspection import Inspection, inspect
+from envsmith.verify.installation import Installation, read_installation
+from envsmith.verify.subject import Subject
 from envsmith.workflows.resolving import current_matrix
 
 _ORDER = ("error", "warning", "info")

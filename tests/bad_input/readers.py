@@ -10,19 +10,19 @@ from functools import cache
 from pathlib import Path
 
 from envsmith.binaries.fatbin import find_kernels
-from envsmith.checks.logs.diagnosis import diagnose
+from envsmith.diagnose.diagnosis import diagnose
 from envsmith.errors import EnvsmithError
-from envsmith.hardware.host import Host
+from envsmith.hardware.detect.host import Host
 from envsmith.hardware.machine_file import parse_machine
-from envsmith.hardware.placement import job_options
-from envsmith.hardware.slurm import parse_sinfo
-from envsmith.locking.environment_file import render_environment
-from envsmith.locking.folder import read_lock
-from envsmith.locking.inputs import changed_inputs, describe_inputs
-from envsmith.locking.pack_file import Pack
+from envsmith.hardware.slurm.cluster import parse_sinfo
+from envsmith.hardware.slurm.placement import job_options
+from envsmith.locks.environment_file import render_environment
+from envsmith.locks.folder import read_lock
+from envsmith.locks.inputs import changed_inputs, describe_inputs
+from envsmith.locks.pack_file import Pack
 from envsmith.model import Capability, Gpu, Target
-from envsmith.sources.projects.request import request_from_project
-from envsmith.sources.recipe import read_recipe
+from envsmith.projects.request import request_from_project
+from envsmith.recipe.recipe import read_recipe
 from envsmith.system.files import decode
 from envsmith.system.progress import SILENT
 from envsmith.workflows.host import check_host

@@ -8,8 +8,8 @@ from pathlib import Path
 import pytest
 
 import envsmith as api
-from envsmith.locking import link_wheel
-from envsmith.locking.folder import read_lock, read_lock_and_edits, write_lock
+from envsmith.locks import link_wheel
+from envsmith.locks.folder import read_lock, read_lock_and_edits, write_lock
 from tests.mirror import PYTHON, RELEASE, V100, add_cuda_wheels
 
 BUILD = ("create", "--lock", "lock", "-p", "env", "--no-verify", "--json")

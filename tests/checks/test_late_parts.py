@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from envsmith.binaries.forwarder import forwarder
-from envsmith.checks.cpu import check_on_cpu
-from envsmith.checks.subject import Subject
 from envsmith.matrix.late_libraries import LateLibrary
+from envsmith.verify.cpu import check_on_cpu
+from envsmith.verify.subject import Subject
 from tests.fatbins import library
 
 OWN_FOLDER = ["-Wl,-rpath,$ORIGIN,--enable-new-dtags"]

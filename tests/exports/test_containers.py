@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.locking.folder import read_lock_and_edits
+from envsmith.locks.folder import read_lock_and_edits
 from tests.conftest import tool
 from tests.mirror import CPU
 from tests.projects_on_disk import project

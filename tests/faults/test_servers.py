@@ -105,7 +105,7 @@ def test_a_pack_whose_download_fails_leaves_no_file(envsmith, locks):
 
 ANSWER_AS_PYTHON_ENDS = """
 import asyncio, time
-from envsmith.locking.conda_solver import CondaSolver
+from envsmith.solving.conda_solver import CondaSolver
 from envsmith.system.settings import load_settings
 
 loop = asyncio.SelectorEventLoop

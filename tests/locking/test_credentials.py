@@ -11,7 +11,7 @@ from pathlib import Path
 import pytest
 
 import envsmith as api
-from envsmith.locking import conda_lock_writer, folder
+from envsmith.locks import conda_lock_writer, folder
 from envsmith.system.credentials import with_credentials, withhold
 from envsmith.system.secrets import redact
 from envsmith.system.settings import load_settings

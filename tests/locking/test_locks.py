@@ -7,7 +7,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envsmith.locking.folder import read_lock
+from envsmith.locks.folder import read_lock
 from tests.mirror import CPU, LATE, PYTHON, RELEASE
 from tests.projects_on_disk import project, repository, sdist
 

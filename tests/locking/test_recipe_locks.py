@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.hardware.target import find_target
-from envsmith.sources.recipe import read_recipe
+from envsmith.recipe.recipe import read_recipe
 from envsmith.workflows.asking import Asked
 from envsmith.workflows.fitting import fitting_aim
 from tests.mirror import PYTHON, RELEASE

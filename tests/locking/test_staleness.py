@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.locking.folder import read_lock, write_lock
-from envsmith.sources.projects.declared import read_declared
+from envsmith.locks.folder import read_lock, write_lock
+from envsmith.projects.files.declared import read_declared
 from tests.mirror import CPU, RELEASE
 
 DEFAULT, BESIDE = Path("locks/tf2.22-cpu"), Path("locks/tf2.22-cpu-2")

@@ -14,7 +14,7 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.sources.recipe import parse_recipe
+from envsmith.recipe.recipe import parse_recipe
 from envsmith.system.settings import load_settings
 from tests.fatbins import kernels, tensorflow_wheel
 from tests.manual.pages import PAGES, blocks

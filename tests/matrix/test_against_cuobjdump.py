@@ -8,7 +8,7 @@ from collections import Counter
 import pytest
 
 from envsmith.binaries.contents import read_binary
-from envsmith.matrix.index import Index
+from envsmith.scanning.index import Index
 from envsmith.system.http import download, open_session
 from envsmith.system.settings import load_settings
 from tests.conftest import tool

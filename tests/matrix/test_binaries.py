@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from envsmith.binaries.contents import read_binary, read_package
 from envsmith.binaries.fatbin import Kernels, find_kernels
 from envsmith.errors import InputError
-from envsmith.matrix import releases
+from envsmith.scanning import releases
 from tests.fatbins import LZ4, ZSTD, cubin, fatbin, kernels, library, ptx, tensorflow_wheel
 
 SAMPLE = fatbin(cubin(70), ptx("80", packing=LZ4), ptx("90a", packing=ZSTD))

@@ -10,11 +10,11 @@ import pytest
 
 from envsmith.hardware.target import find_target
 from envsmith.matrix.store import shipped_folder
-from envsmith.matrix.versions import numbers, series, within
 from envsmith.model import Gpu, Request, Target
 from envsmith.resolver.plan import cudnn_floor, meets, supplies
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import with_evidence
+from envsmith.system.versions import numbers, series, within
 from tests.conftest import ROOT
 
 MATRICES = ROOT / "matrices"

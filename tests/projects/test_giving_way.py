@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.locking.folder import read_lock
+from envsmith.locks.folder import read_lock
 from tests.mirror import PYTHON, RELEASE
 
 

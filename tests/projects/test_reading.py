@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.errors import InputError
-from envsmith.sources.projects.request import request_from_project
+from envsmith.projects.request import request_from_project
 from tests.projects_on_disk import repository
 
 WINDOWS_EXPORT = """\

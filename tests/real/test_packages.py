@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 from packaging.version import Version
 
-from envsmith.matrix.index import Index
+from envsmith.scanning.index import Index
 from envsmith.system.http import download, open_session
 from envsmith.system.settings import load_settings
 from tests.conftest import ROOT, tool

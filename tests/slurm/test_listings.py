@@ -5,8 +5,8 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.hardware.placement import job_options
-from envsmith.hardware.slurm import parse_sinfo
+from envsmith.hardware.slurm.cluster import parse_sinfo
+from envsmith.hardware.slurm.placement import job_options
 from tests.conftest import WITH_GPU, tool
 from tests.mirror import PYTHON, RELEASE
 from tests.resolver.asking import ask

@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envsmith.sources.team_layout import TEMPLATES, lay_out
+from envsmith.recipe.team_layout import TEMPLATES, lay_out
 from tests.conftest import ROOT, tool
 
 STEPS = {
@@ -90,7 +90,7 @@ def test_the_gitlab_example_checks_and_then_locks():
 @pytest.mark.heavy
 @pytest.mark.parametrize("source", [None, ("lab/envsmith", "0123abc")])
 def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(monkeypatch, source):
-    monkeypatch.setattr("envsmith.sources.team_layout.own_github_source", lambda: source)
+    monkeypatch.setattr("envsmith.recipe.team_layout.own_github_source", lambda: source)
     git("init", "-q")
     lay_out(Path())
     Path("envsmith").mkdir()

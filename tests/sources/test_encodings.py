@@ -8,8 +8,8 @@ from hypothesis import strategies as st
 
 from envsmith.errors import InputError
 from envsmith.hardware.machine_file import read_machine
-from envsmith.sources.projects.locate import read_listing
-from envsmith.sources.recipe import read_recipe
+from envsmith.projects.files.locate import read_listing
+from envsmith.recipe.recipe import read_recipe
 from envsmith.system.files import decode
 from envsmith.system.settings import load_settings
 

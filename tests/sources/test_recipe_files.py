@@ -6,8 +6,8 @@ import pytest
 import yaml
 
 from envsmith.errors import InputError
-from envsmith.sources import recipe_reader
-from envsmith.sources.recipe import read_recipe
+from envsmith.recipe import reader
+from envsmith.recipe.recipe import read_recipe
 from envsmith.system.resources import shipped
 from tests.conftest import on_linux
 
@@ -108,8 +108,8 @@ def test_schema_and_reader_agree(line, valid):
 
 def test_schema_has_the_readers_keys():
     jsonschema.Draft7Validator.check_schema(SCHEMA)
-    assert tuple(SCHEMA["properties"]) == recipe_reader.KEYS
-    assert tuple(SCHEMA["definitions"]["target"]["properties"]) == recipe_reader.TARGET_KEYS
+    assert tuple(SCHEMA["properties"]) == reader.KEYS
+    assert tuple(SCHEMA["definitions"]["target"]["properties"]) == reader.TARGET_KEYS
 
 
 @pytest.mark.parametrize("path", sorted(shipped("recipes").glob("*.yml")), ids=lambda path: path.stem)
@@ -143,7 +143,7 @@ def test_init_writes_no_faulty_recipe(envsmith):
 def test_the_manuals_example_and_keys_are_the_readers():
     page = (Path(__file__).parents[2] / "docs" / "recipes.md").read_text()
     assert list(read(page.split("```yaml\n")[1].partition("```")[0]).targets) == ["cluster", "laptop"]
-    assert all(f"`{key}`" in page for key in (*recipe_reader.KEYS, *recipe_reader.TARGET_KEYS))
+    assert all(f"`{key}`" in page for key in (*reader.KEYS, *reader.TARGET_KEYS))
     assert all(f"`{path.stem}`" in page for path in shipped("recipes").glob("*.yml"))
 
 

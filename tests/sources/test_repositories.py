@@ -5,9 +5,9 @@ from pathlib import Path
 import pytest
 
 from envsmith.errors import DownloadError, InputError
-from envsmith.sources.catalog import find_recipe
-from envsmith.sources.repositories import list_repositories
-from envsmith.sources.repository_sync import add_repository, update_repository
+from envsmith.recipe.catalog import find_recipe
+from envsmith.recipe.repositories import list_repositories
+from envsmith.recipe.repository_sync import add_repository, update_repository
 from envsmith.system.settings import load_settings
 
 

@@ -9,7 +9,7 @@ from pathlib import Path
 
 import zstandard
 
-from envsmith.matrix.index import Index
+from envsmith.scanning.index import Index
 from envsmith.system.http import download, open_session
 from envsmith.system.settings import load_settings
 

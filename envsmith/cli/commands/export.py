@@ -7,7 +7,7 @@ from typer import Argument, Option, Typer
 
 from envsmith.cli import output
 from envsmith.cli.choosing import choose
-from envsmith.cli.lock_source import BuiltEnvironment, LockFolder, lock_from
+from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
 from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
 from envsmith.errors import InputError
 

@@ -40,8 +40,8 @@ def command(
 ) -> None:
     """Write environment.yml and conda-lock.yml for a target. Needs neither conda nor a GPU."""
     from envsmith.cli import inputs, progress
-    from envsmith.sources.safety import check_name
     from envsmith.system.progress import SILENT
+    from envsmith.system.safety import check_name
     from envsmith.system.settings import load_settings
     from envsmith.workflows import lock_jobs
     from envsmith.workflows.locks import examine_alone

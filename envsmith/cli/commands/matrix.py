@@ -115,8 +115,8 @@ def scan(
     """Measure the releases and CUDA libraries that the matrix lacks. It can be stopped and run again."""
     from envsmith.cli import progress
     from envsmith.hardware.values import parse_platform
-    from envsmith.matrix.scan import Scanner, describe_file
     from envsmith.resolver.wishes import accepts
+    from envsmith.scanning.scan import Scanner, describe_file
     from envsmith.system.settings import load_settings
 
     if files:

@@ -6,7 +6,7 @@ from typing import Annotated
 from typer import Option
 
 from envsmith.cli import output
-from envsmith.cli.lock_source import BuiltEnvironment, LockFolder, lock_from
+from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
 from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
 from envsmith.system.shell import command_line
 

@@ -11,8 +11,8 @@ from envsmith.errors import EnvsmithError, InputError
 from envsmith.model import Json, Target
 
 if TYPE_CHECKING:
-    from envsmith.sources.catalog import RecipeFile
-    from envsmith.sources.repositories import Repository
+    from envsmith.recipe.catalog import RecipeFile
+    from envsmith.recipe.repositories import Repository
 
 group = Typer(
     help="Write recipes, and use a team's repository of them.",
@@ -71,9 +71,9 @@ def init(
 @group.command("list")
 def list_recipes(as_json: AsJson = False) -> None:
     """List the recipes here, in your team repositories, and ready-made."""
-    from envsmith.sources.catalog import all_recipe_files
-    from envsmith.sources.faults import escaped
-    from envsmith.sources.repositories import list_repositories
+    from envsmith.recipe.catalog import all_recipe_files
+    from envsmith.recipe.repositories import list_repositories
+    from envsmith.system.faults import escaped
     from envsmith.system.settings import load_settings
 
     settings = load_settings()
@@ -97,8 +97,8 @@ def show(
     reference: Annotated[str, Argument(metavar="NAME|FILE", help="As for --recipe.")], as_json: AsJson = False
 ) -> None:
     """Show a recipe as envsmith reads it, or all of its faults."""
-    from envsmith.sources.catalog import find_recipe
-    from envsmith.sources.faults import escaped
+    from envsmith.recipe.catalog import find_recipe
+    from envsmith.system.faults import escaped
     from envsmith.system.secrets import redact
     from envsmith.system.settings import load_settings
 
@@ -125,7 +125,7 @@ def add(
     as_json: AsJson = False,
 ) -> None:
     """Add a team's git repository. Its recipes are then called NAME/RECIPE."""
-    from envsmith.sources.repository_sync import add_repository
+    from envsmith.recipe.repository_sync import add_repository
     from envsmith.system.secrets import redact
     from envsmith.system.settings import load_settings
 
@@ -145,8 +145,8 @@ def update(
     as_json: AsJson = False,
 ) -> None:
     """Fetch your team repositories again. One that cannot be reached keeps its last copy."""
-    from envsmith.sources.repositories import get_repository, list_repositories
-    from envsmith.sources.repository_sync import update_repository
+    from envsmith.recipe.repositories import get_repository, list_repositories
+    from envsmith.recipe.repository_sync import update_repository
     from envsmith.system.settings import load_settings
 
     settings = load_settings()
@@ -175,7 +175,7 @@ def update(
 @group.command("remove")
 def remove(name: RepositoryName, as_json: AsJson = False) -> None:
     """Forget a team repository. Environments that were built from it stay."""
-    from envsmith.sources.repository_sync import remove_repository
+    from envsmith.recipe.repository_sync import remove_repository
     from envsmith.system.settings import load_settings
 
     repository = remove_repository(name, load_settings())
@@ -208,7 +208,7 @@ def _describe(repository: "Repository") -> str:
 
 
 def _warn_of_contents(repository: "Repository") -> None:
-    from envsmith.sources.catalog import recipe_files_of
+    from envsmith.recipe.catalog import recipe_files_of
 
     for link in repository.dropped:
         output.message(f"warning: left out {link!r}, a symlink that leads outside the repository")

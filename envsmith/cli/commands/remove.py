@@ -23,7 +23,7 @@ def command(
     from envsmith.building.places import find_environment, is_far_guess
     from envsmith.cli import progress
     from envsmith.system.settings import load_settings
-    from envsmith.workflows.builds import remove_environment
+    from envsmith.workflows.build import remove_environment
 
     settings = load_settings()
     environment = find_environment(reference, settings, choose)

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import numbers, series
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, usable_builds
+from envsmith.system.versions import numbers, series
 
 
 def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Group
-from envsmith.matrix.versions import numbers
 from envsmith.model import Capability, Gpu, Note, Target
 from envsmith.resolver import kernels
 from envsmith.resolver.plan import Plan
+from envsmith.system.versions import numbers
 
 
 def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:

@@ -3,10 +3,10 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import at_least, numbers
 from envsmith.model import Gpu, Note, Platform, Target
 from envsmith.resolver.plan import Plan
 from envsmith.resolver.rules.code import compiled_groups, distinct_gpus
+from envsmith.system.versions import at_least, numbers
 
 
 def fits(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:

@@ -3,9 +3,9 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.versions import within
 from envsmith.model import Json, Note, Target
 from envsmith.resolver.plan import Plan
+from envsmith.system.versions import within
 
 
 def allows(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:

@@ -4,9 +4,9 @@ from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build
-from envsmith.matrix.versions import at_least, within
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, glibc_needed
+from envsmith.system.versions import at_least, within
 
 
 def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:

@@ -1,1 +1,0 @@
-"""Verify environments and explain logs."""

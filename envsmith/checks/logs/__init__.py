@@ -1,1 +1,0 @@
-"""Explaining a log."""

@@ -1,0 +1,66 @@
+"""The lock that `pack` and `export` start from: a folder's, an environment's, or one solved now."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Exit, Option
+
+from envsmith.cli import output
+from envsmith.cli.choosing import choose
+from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
+from envsmith.errors import IncompatibleError, InputError
+
+if TYPE_CHECKING:
+    from envsmith.locks.lock import Lock
+
+LockFolder = Annotated[Path | None, Option("--lock", metavar="DIR", help="Take this lock.")]
+BuiltEnvironment = Annotated[str | None, Argument(metavar="[ENV]", help="Take this environment's lock.")]
+
+
+def lock_from(
+    what: RequestOptions,
+    where: TargetOptions,
+    source: RecipeOptions,
+    folder: Path | None,
+    reference: str | None,
+    *,
+    as_json: bool,
+) -> "Lock":
+    from envsmith.building.environment import OWN_FOLDER
+    from envsmith.building.places import find_environment, is_name, named_prefixes, one_of
+    from envsmith.cli import inputs, progress, resolutions
+    from envsmith.locks.folder import has_lock, read_lock
+    from envsmith.system.settings import load_settings
+    from envsmith.workflows.locks import lock_for
+
+    described = (what, where, source) != (RequestOptions(), TargetOptions(), RecipeOptions())
+    if sum((described, bool(folder), bool(reference))) != 1:
+        raise InputError(
+            "say what to take, in one way",
+            hint="give an environment, --lock DIR, or a request (--tf, --recipe)",
+        )
+    if folder:
+        return read_lock(folder)
+    if reference and has_lock(here := Path(reference).absolute()):
+        named = named_prefixes(reference, load_settings()) if is_name(reference) else []
+        lock = read_lock(here)
+        others = [
+            prefix
+            for prefix in named
+            if has_lock(prefix / OWN_FOLDER) and not read_lock(prefix / OWN_FOLDER).same_environment(lock)
+        ]
+        chosen = one_of(reference, [here, *others], choose)
+        return lock if chosen == here else read_lock(chosen / OWN_FOLDER)
+    if reference:
+        return find_environment(reference, load_settings(), choose).lock
+    asked = inputs.asked_from(what, source)
+    aims = inputs.aims_from(asked, where, source, require_gpu=True)
+    if len(aims) > 1:
+        names = ", ".join(dict(aim.target.options)["--target"] for aim in aims)
+        raise InputError("the recipe has several targets", hint=f"choose one with --target: {names}")
+    locked = lock_for(asked, aims[0], load_settings(), progress.for_stderr())
+    if locked.lock is None:
+        output.result_json(locked.to_json()) if as_json else resolutions.show(locked.resolution)
+        raise Exit(IncompatibleError.exit_code)
+    resolutions.show_warnings(locked.resolution.warnings)
+    return locked.lock

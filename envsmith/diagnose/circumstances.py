@@ -1,0 +1,114 @@
+"""The releases and the target that a log can be of, and what the rules say of them."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+
+from envsmith.diagnose.facts import Facts
+from envsmith.hardware import names
+from envsmith.matrix import curated
+from envsmith.matrix.load import Matrix
+from envsmith.model import Capability, Gpu, Note, Request, Target
+from envsmith.resolver import wishes
+from envsmith.resolver.judgement import judge
+from envsmith.resolver.rules.field import known_issues
+from envsmith.system.versions import series, within
+
+_ANY_GPU = Gpu(name="any GPU", compute_capability=Capability(0, 0))
+
+
+@dataclass(frozen=True, kw_only=True)
+class Circumstances:
+    releases: list[str]
+    """One for each series, oldest first."""
+    narrowed: bool
+    """The log says something of the release."""
+    target: Target
+    platform_known: bool
+    refusals: dict[str, list[tuple[str, Note]]]
+    """By code, each release that the rules refuse so."""
+    only_suspected: set[str]
+    """Codes among those that rest on a known issue, which strikes only some programs."""
+
+    def share(self, code: str) -> float:
+        return len(self.refusals.get(code, ())) / len(self.releases)
+
+    @property
+    def release_text(self) -> str | None:
+        first, last = series(self.releases[0]), series(self.releases[-1])
+        return None if not self.narrowed else first if first == last else f"{first} to {last}"
+
+
+def find_circumstances(
+    facts: Facts, spans: Iterable[str], asked: str | None, given: Target | None, matrix: Matrix
+) -> Circumstances:
+    """What the user says comes first, then what the log states, then what it hints at."""
+    everything = wishes.versions_of(None, matrix)
+    versions = wishes.releases_for(Request(tensorflow=asked), matrix)[::-1] if asked else everything
+
+    def narrow(kept: list[str]) -> list[str]:
+        return kept or versions  # A clue that contradicts a better one is wrong.
+
+    for stated in facts.values("release")[:1]:
+        versions = narrow(
+            [v for v in versions if within(v, stated)] or [v for v in versions if within(v, series(stated))]
+        )
+    for span in spans:
+        versions = narrow([v for v in versions if within(v, span)])
+    for name in facts.values("library"):
+        versions = narrow([v for v in versions if any(name in build.loads for build in matrix.builds[v])])
+    for cudnn in facts.values("cudnn"):
+        versions = narrow(
+            [v for v in versions if any(within(cudnn, build.cudnn or "0") for build in matrix.builds[v])]
+        )
+    narrowed = versions != everything
+    versions = narrow(
+        [v for v in versions if not within(v, curated.document("log-signatures")["rare_releases"])]
+    )
+    releases = list({series(version): version for version in versions}.values())
+
+    target = _target(facts, given)
+    refusals: dict[str, list[tuple[str, Note]]] = {}
+    suspected = set()
+    for version in releases:
+        # Whether a build has GPU support at all does not depend on which GPU it is.
+        judgement = judge(
+            Request(tensorflow=version), target if target.gpus else replace(target, gpus=(_ANY_GPU,)), matrix
+        )
+        reasons = [each for each in judgement.reasons if target.gpus or each.code == "windows-native-no-gpu"]
+        for issue in known_issues(judgement.plan, target, matrix) if judgement.works else ():
+            if code := issue.get("diagnosed_as"):
+                suspected.add(code)
+                reasons.append(Note(code=code, message=issue["message"]))
+        for reason in {each.code: each for each in reasons}.values():
+            refusals.setdefault(reason.code, []).append((version, reason))
+    known = bool(facts.platform() or (given and dict(given.options).get("--platform")))
+    return Circumstances(
+        releases=releases,
+        narrowed=narrowed,
+        target=target,
+        platform_known=known,
+        refusals=refusals,
+        only_suspected=suspected,
+    )
+
+
+def _target(facts: Facts, given: Target | None) -> Target:
+    own = dict(given.options) if given else {}
+    base = given or Target()
+    gpus = base.gpus or facts.gpus()
+    platform = base.platform if {"--platform", "--machine"} & own.keys() else facts.platform() or "linux-64"
+    driver = base.driver or facts.driver()
+    lacking = facts.values("glibc")
+    glibc = base.glibc or (f"2.{int(min(lacking)) - 1}" if lacking else None)
+    described = {
+        "--driver": driver if gpus else None,
+        "--platform": platform if platform != "linux-64" else None,
+        "--glibc": glibc,
+    }
+    options = [
+        *(("--gpu", names.as_typed(gpu)) for gpu in gpus),
+        *((key, value) for key, value in described.items() if value),
+    ]
+    return replace(
+        base, gpus=gpus, platform=platform, driver=driver, glibc=glibc, options=tuple(options), warnings=()
+    )

@@ -1,0 +1,76 @@
+"""Finding patterns in a log, wherever its lines were wrapped."""
+
+import re
+from bisect import bisect_right
+from collections.abc import Iterable
+from itertools import accumulate
+
+from envsmith.system.faults import escaped
+from envsmith.system.secrets import redact
+
+_MOST_LINES = 3
+_MOST_MATCHES = 50
+_LONGEST_SHOWN = 240
+
+
+class Piece:
+    def __init__(self, text: str) -> None:
+        self.text = text
+        self.squeezed = "".join(text.split())
+        self._lines: list[str] = []
+        self._ends: list[int] = []
+
+    def lines_at(self, start: int, end: int) -> str:
+        """The lines that hold this span of the squeezed text."""
+        if not self._lines:
+            self._lines = self.text.split("\n")
+            self._ends = list(accumulate(len("".join(line.split())) for line in self._lines))
+        first, last = bisect_right(self._ends, start), bisect_right(self._ends, end - 1)
+        line = " ".join(" ".join(self._lines[first : last + 1]).split())
+        # Spaces make the line longer than its squeezed form, by a sixth or so.
+        before = (
+            (start - (self._ends[first - 1] if first else 0))
+            * len(line)
+            // (self._ends[last] - (self._ends[first - 1] if first else 0))
+        )
+        return shown(line, max(before - _LONGEST_SHOWN // 2, 0))
+
+
+def shown(line: str, start: int = 0) -> str:
+    start = start if len(line) > _LONGEST_SHOWN else 0
+    # Credentials are removed before the cut, or half of one could stay.
+    part = redact(line[max(start - 500, 0) : start + 1000])[min(start, 500) :][:_LONGEST_SHOWN]
+    return escaped("..." * bool(start) + part + "..." * (start + _LONGEST_SHOWN < len(line)))
+
+
+class Watch:
+    """Looks for any of some patterns, until it has seen enough of them."""
+
+    def __init__(self, patterns: Iterable[str]) -> None:
+        squeezed = [re.sub(r" \??", "", pattern) for pattern in patterns]
+        self._patterns = [(_literal_start(pattern), re.compile(pattern)) for pattern in squeezed]
+        self._matches = 0
+        self.lines: list[str] = []
+
+    def read(self, piece: Piece) -> None:
+        for start, pattern in self._patterns:
+            # `in` is many times faster than a pattern, and nearly always says no.
+            if self._matches >= _MOST_MATCHES or start not in piece.squeezed:
+                continue
+            for found in pattern.finditer(piece.squeezed):
+                self._matches += 1
+                if len(self.lines) >= _MOST_LINES or self._matches >= _MOST_MATCHES:
+                    self._matches = _MOST_MATCHES
+                    break
+                if (line := piece.lines_at(*found.span())) not in self.lines:
+                    self.lines.append(line)
+
+    def matches(self, line: str) -> bool:
+        return any(pattern.search("".join(line.split())) for _, pattern in self._patterns)
+
+
+def _literal_start(pattern: str) -> str:
+    if re.search(r"\|", re.sub(r"\\.|\((?:[^()]|\([^()]*\))*\)", "", pattern)):
+        return ""
+    found = re.match(r"(?:(?:\\[^\w]|[^\\.^$*+?{}\[\]()|])(?![*?{]))*", pattern)
+    return re.sub(r"\\(.)", r"\1", found[0]) if found else ""

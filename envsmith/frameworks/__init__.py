@@ -1,0 +1,1 @@
+"""What data cannot say of each framework."""

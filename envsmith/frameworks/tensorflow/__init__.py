@@ -1,0 +1,1 @@
+"""TensorFlow: how to measure a build, wire it, probe it and compile it."""

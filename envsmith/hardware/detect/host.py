@@ -1,0 +1,171 @@
+"""This machine, as it really is."""
+
+import os
+import platform
+import re
+import sys
+from dataclasses import dataclass, replace
+from pathlib import Path
+
+from envsmith.hardware import values
+from envsmith.hardware.detect import fallbacks, nvml, visibility
+from envsmith.hardware.readings import Reading, fault_note
+from envsmith.model import Gpu, Note, Platform, Target
+from envsmith.system.time_limits import seconds_for
+
+_PATIENCE_SECONDS = 15.0  # Without persistence mode, the driver takes a second or more for each GPU.
+_PF_AVX_INSTRUCTIONS_AVAILABLE = 39
+_XSTATE_MASK_AVX = 4
+
+
+@dataclass(frozen=True, kw_only=True)
+class Host:
+    platform: Platform | None
+    """None where envsmith builds no environments: macOS, aarch64, Linux without glibc."""
+    description: str
+    """Such as "macOS on arm64"."""
+    glibc: str | None = None
+    avx: bool | None = None
+    wsl: bool = False
+    gpus: tuple[Gpu, ...] = ()
+    """Those that a CUDA program started from here will see."""
+    selectors: tuple[str, ...] = ()
+    """For each of those, the CUDA_VISIBLE_DEVICES that leaves a program just that one."""
+    hidden_gpus: int = 0
+    """How many more there are, which CUDA_VISIBLE_DEVICES or a job's limits hide."""
+    driver: str | None = None
+    problem: Note | None = None
+    """There is NVIDIA hardware, but it cannot be used or identified."""
+    warnings: tuple[Note, ...] = ()
+
+    def as_target(self) -> Target:
+        return Target(
+            platform=self.platform or "linux-64",
+            gpus=self.gpus,
+            driver=self.driver,
+            glibc=self.glibc,
+            avx=self.avx,
+            wsl=self.wsl,
+        )
+
+
+def detect_host(*, with_gpus: bool = True) -> Host:
+    """A missing or stuck driver is part of the answer, not an error."""
+    host = _system()
+    if not with_gpus or sys.platform == "darwin":
+        return host
+    reading = _read_driver()
+    if reading.fault:
+        return _explain_fault(host, reading)
+    shown = visibility.visible_devices(reading.devices, os.environ)
+    identified = [device.identify() for device in shown]
+    problems = (
+        Note(code="unknown-gpu", message=f"{device.unidentified()}; look up its compute capability")
+        for device, gpu in zip(shown, identified, strict=True)
+        if gpu is None
+    )
+    return replace(
+        host,
+        gpus=tuple(gpu for gpu in identified if gpu),
+        selectors=tuple(
+            visibility.selector(device, reading.devices, os.environ)
+            for device, gpu in zip(shown, identified, strict=True)
+            if gpu
+        ),
+        hidden_gpus=len(reading.devices) - len(shown),
+        driver=reading.driver if re.fullmatch(values.DRIVER_PATTERN, reading.driver or "") else None,
+        problem=next(problems, None),
+        warnings=(*reading.warnings(), *visibility.visibility_warnings(reading.devices, shown, os.environ)),
+    )
+
+
+def patience(default: float = _PATIENCE_SECONDS) -> float:
+    """Seconds to wait for the driver or for Slurm."""
+    return seconds_for("DETECT", default)
+
+
+def _read_driver() -> Reading:
+    first = nvml.read_nvml(patience())
+    # nvidia-smi is built on NVML, so it would hang too.
+    if first.fault in (None, "hung"):
+        return first
+    second = fallbacks.run_smi(patience())
+    return second if not second.fault or first.fault == "not-installed" else first
+
+
+def _explain_fault(host: Host, reading: Reading) -> Host:
+    """Tells a GPU whose driver is missing or broken from no GPU."""
+    assert reading.fault
+    on_bus = None if host.wsl else fallbacks.pci_gpus()
+    if reading.fault == "no-devices" and (not on_bus or "SLURM_JOB_ID" in os.environ):
+        return replace(host, hidden_gpus=len(on_bus or ()))
+    if reading.fault == "not-installed" and not on_bus and not reading.evidence:
+        return host
+    if reading.fault in ("not-loaded", "not-installed") and on_bus == []:
+        # Clusters and cloud images put the driver's files on machines that have no GPU.
+        message = (
+            "NVIDIA's tools are installed, but its driver is not running and no GPU of its is on the PCI bus."
+        )
+        return replace(host, warnings=(Note(code="no-driver", message=message, evidence=reading.evidence),))
+    others = sorted({gpu.kernel_driver for gpu in on_bus or ()} - {"", "nvidia"})
+    evidence = (*reading.evidence, *(f"the GPU is bound to the {name} kernel driver" for name in others))
+    hardware = " and ".join(dict.fromkeys(gpu.name for gpu in on_bus or ()))
+    return replace(host, problem=fault_note(reading.fault, evidence, hardware and f"a GPU ({hardware})"))
+
+
+def _system() -> Host:
+    if sys.platform == "win32":
+        # platform.machine() starts a program there.
+        machine = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get(
+            "PROCESSOR_ARCHITECTURE", "AMD64"
+        )
+        ours = machine.upper() == "AMD64"
+        return Host(
+            platform="win-64" if ours else None,
+            description=f"Windows on {machine}",
+            avx=_windows_avx() if ours else None,
+        )
+    machine = platform.machine()
+    if sys.platform != "linux":
+        name = "macOS" if sys.platform == "darwin" else platform.system()
+        return Host(platform=None, description=f"{name} on {machine}")
+    glibc = _glibc()
+    if machine != "x86_64" or not glibc:
+        return Host(platform=None, description=f"Linux on {machine}" + ("" if glibc else ", without glibc"))
+    wsl = "microsoft" in platform.release().lower()
+    return Host(
+        platform="linux-64",
+        description=f"{'WSL' if wsl else 'Linux'} on {machine}",
+        glibc=glibc,
+        avx=_linux_avx(),
+        wsl=wsl,
+    )
+
+
+def _glibc() -> str | None:
+    try:
+        match = re.match(r"glibc (\d+\.\d+)", os.confstr("CS_GNU_LIBC_VERSION") or "")
+    except (OSError, ValueError):
+        return None
+    return match[1] if match else None
+
+
+def _linux_avx() -> bool | None:
+    try:
+        with Path("/proc/cpuinfo").open(encoding="ascii", errors="replace") as lines:
+            return next(("avx" in line.split() for line in lines if line.startswith("flags")), None)
+    except OSError:
+        return None
+
+
+def _windows_avx() -> bool | None:
+    import ctypes
+
+    try:
+        kernel = ctypes.CDLL("kernel32")
+        if kernel.IsProcessorFeaturePresent(_PF_AVX_INSTRUCTIONS_AVAILABLE):
+            return True
+        # Windows before 10 2004 denies every feature that it has no number for.
+        return bool(kernel.GetEnabledXStateFeatures() & _XSTATE_MASK_AVX)
+    except (OSError, AttributeError):
+        return None

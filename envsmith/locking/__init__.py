@@ -1,1 +1,0 @@
-"""Solve a stack's packages, and write and read the lock files."""

@@ -1,0 +1,103 @@
+"""A lock on disk: a folder with environment.yml and conda-lock.yml."""
+
+import os
+import threading
+from collections.abc import Callable
+from importlib import import_module
+from pathlib import Path
+
+from envsmith.errors import InputError
+from envsmith.locks import conda_lock_file, environment_file, link_wheel
+from envsmith.locks.conda_lock_file import ENVIRONMENT_DIGEST, MOST_BYTES, OWN_DIGEST, load_yaml, own_digest
+from envsmith.locks.inputs import digest
+from envsmith.locks.lock import Lock
+from envsmith.system.files import read_text, replacing
+
+FILE_NAMES = (environment_file.FILE_NAME, conda_lock_file.FILE_NAME)
+
+
+def has_lock(folder: Path) -> bool:
+    return (folder / conda_lock_file.FILE_NAME).is_file()
+
+
+def read_lock(folder: Path) -> Lock:
+    return read_lock_and_edits(folder)[0]
+
+
+def read_lock_and_edits(folder: Path) -> tuple[Lock, list[str]]:
+    """The lock, and what has happened to its files since envsmith wrote them."""
+    if not has_lock(folder):
+        inner = sorted(path.parent.name for path in folder.glob(f"*/{conda_lock_file.FILE_NAME}"))
+        hint = (
+            f"name one of the folders in it: {', '.join(inner)}" if inner else "make one with `envsmith lock`"
+        )
+        raise InputError(f"{folder} holds no {conda_lock_file.FILE_NAME}", hint=hint)
+    environment, conda_lock = (folder / name for name in FILE_NAMES)
+    data = load_yaml(conda_lock)
+    lock = conda_lock_file.parse_conda_lock(data, conda_lock)
+    recorded = data["metadata"]["custom_metadata"]
+    edits = (
+        []
+        if _digest_is(recorded.get(OWN_DIGEST), lambda: own_digest(data))
+        else [f"{conda_lock.name} was edited"]
+    )
+    if not environment.is_file():
+        edits.append(f"{environment.name} is missing")
+    elif not _digest_is(recorded.get(ENVIRONMENT_DIGEST), lambda: digest(load_yaml(environment))):
+        edits.append(f"{environment.name} was edited")
+    elif (
+        link_wheel.FILE_NAME in read_text(environment, MOST_BYTES)
+        and not (folder / link_wheel.FILE_NAME).exists()
+    ):
+        edits.append(f"{link_wheel.FILE_NAME} is missing")
+    return lock, edits
+
+
+def check_writable(folder: Path) -> None:
+    """Refuses a folder where writing would fail, or would replace a file that envsmith did not write."""
+    hint = "choose another folder with -o"
+    for path in (folder / name for name in FILE_NAMES):
+        if os.path.lexists(path) and not _is_ours(path):
+            raise InputError(f"{path} exists, and envsmith did not write it", hint=f"move it away, or {hint}")
+    existing = next(each for each in (folder, *folder.absolute().parents) if each.exists())
+    if not existing.is_dir() or not os.access(existing, os.W_OK):
+        raise InputError(f"cannot write the lock: {existing} is not a writable folder", hint=hint)
+
+
+def import_writer_meanwhile() -> None:
+    """conda-lock's models are slow to import, and solving and installing happen outside Python."""
+    threading.Thread(target=import_module, args=["envsmith.locks.conda_lock_writer"]).start()
+
+
+def write_lock(lock: Lock, folder: Path) -> None:
+    from envsmith.locks.conda_lock_writer import render_conda_lock
+
+    check_writable(folder)
+    texts = environment_file.render_environment(lock, folder), render_conda_lock(lock, folder)
+    files = {link_wheel.FILE_NAME: link_wheel.link_wheel(lock)} | dict(
+        zip(FILE_NAMES, map(str.encode, texts), strict=True)
+    )
+    for name, data in files.items():
+        path = folder / name
+        if data is None:
+            path.unlink(missing_ok=True)
+        elif not path.exists() or path.read_bytes() != data:
+            with replacing(path) as temporary:
+                temporary.write_bytes(data)
+
+
+def _is_ours(path: Path) -> bool:
+    try:
+        # A merge conflict can put its marker above the first line.
+        return any(
+            line.startswith(environment_file.MARK) for line in read_text(path, MOST_BYTES).splitlines()[:3]
+        )
+    except InputError:
+        return False
+
+
+def _digest_is(recorded: str | None, compute: Callable[[], str]) -> bool:
+    try:
+        return compute() == recorded
+    except (InputError, TypeError):
+        return False

@@ -1,0 +1,1 @@
+"""From someone's repository to a Request. None of its code is run."""

@@ -1,0 +1,110 @@
+"""Finding a project's dependency file, and reading it whatever it is called."""
+
+import re
+from pathlib import Path
+
+from envsmith.errors import InputError
+from envsmith.matrix.package_names import is_tensorflow
+from envsmith.projects.files import conda_files, python_projects
+from envsmith.projects.files.listing import Listing
+from envsmith.projects.files.pip_files import PipReader
+from envsmith.system.files import read_text
+
+# The most telling first.
+_NAMES = (
+    r"environment.*\.ya?ml",
+    r"requirements\.txt",
+    r".*requirements.*\.(txt|in)",
+    r"pipfile",
+    r"pyproject\.toml",
+    r"setup\.cfg",
+    r"setup\.py",
+    r".*\.ya?ml",
+    r".*\.txt",
+)
+_SKIPPED_FOLDERS = re.compile(
+    r"\..*|locks|node_modules|site-packages|v?env|docs?|third[-_]party|.*\.egg-info"
+)
+_DEEPEST = 2
+_MOST_TRIED = 200
+
+
+def read_listing(path: Path) -> Listing:
+    text, listing = read_text(path), Listing(path=path)
+    name = path.name.lower()
+    if name.endswith(".py"):
+        python_projects.read_setup_py(text, listing)
+    elif name.endswith(".cfg") or re.search(r"(?m)^\[options\]", text):
+        python_projects.read_setup_cfg(text, listing)
+    elif (
+        name.endswith(".toml")
+        or name.startswith("pipfile")
+        or re.search(r"(?m)^\[(packages|project|tool\.poetry.*)\]", text)
+    ):
+        python_projects.read_toml(text, listing)
+    elif conda_files.is_environment_file(text):
+        conda_files.read_environment_file(text, listing)
+    elif name.endswith((".yml", ".yaml")):
+        raise InputError(f"{path} has no `dependencies:`", hint="if it is a recipe, give it to --recipe")
+    elif conda_files.is_conda_list(text):
+        conda_files.read_conda_list(text, listing)
+    else:
+        reader = PipReader(listing)
+        reader.read_text(text, path)
+        reader.finish()
+    if not (listing.entries or listing.python):
+        raise InputError(
+            f"{path} lists no packages that can be read without running it", hint="name another file"
+        )
+    return listing
+
+
+def find_listing(folder: Path) -> tuple[Listing, list[Path]]:
+    """The file that says most of TensorFlow, and the others that name it too."""
+    found: list[tuple[tuple[object, ...], Listing]] = []
+    first_error = None
+    for depth, rank, path in _candidates(folder)[:_MOST_TRIED]:
+        conventional = rank < len(_NAMES) - 2
+        try:
+            listing = read_listing(path)
+        except InputError as error:
+            # A project's own file that is broken must not be passed over in silence.
+            if conventional and depth == 0 and rank < 2:
+                raise
+            first_error = first_error or (error if conventional else None)
+            continue
+        named = [each for each in listing.entries if is_tensorflow(each.name)]
+        if named or conventional:
+            for_gpu = "gpu" in path.name.lower() or any(each.key.endswith("-gpu") for each in named)
+            found.append(
+                ((not named, not any(each.versions for each in named), depth, not for_gpu, rank), listing)
+            )
+    if not found:
+        hint = (
+            "name it; envsmith reads environment.yml, requirements.txt, conda list, Pipfile, "
+            "pyproject.toml and setup.cfg"
+        )
+        raise first_error or InputError(f"{folder} has no dependency file", hint=hint)
+    found.sort(key=lambda each: each[0])
+    return found[0][1], [listing.path for merit, listing in found[1:] if not merit[0]]
+
+
+def _candidates(folder: Path) -> list[tuple[int, int, Path]]:
+    found, level = [], [folder]
+    for depth in range(_DEEPEST + 1):
+        entries = sorted(entry for each in level for entry in _entries(each))
+        for path in entries:
+            rank = next((i for i, name in enumerate(_NAMES) if re.fullmatch(name, path.name.lower())), None)
+            if rank is not None and path.is_file():
+                found.append((depth, rank, path))
+        level = [
+            e for e in entries if e.is_dir() and not e.is_symlink() and not _SKIPPED_FOLDERS.fullmatch(e.name)
+        ]
+    return sorted(found, key=lambda each: (each[1] >= len(_NAMES) - 2, *each))
+
+
+def _entries(folder: Path) -> list[Path]:
+    try:
+        return list(folder.iterdir())
+    except OSError:
+        return []

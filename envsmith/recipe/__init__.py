@@ -1,0 +1,1 @@
+"""Recipes, and the team repositories that share them."""

@@ -1,0 +1,90 @@
+"""A recipe: a request and its named targets, in a file that a team shares."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+from envsmith.model import Json, Request, Target
+from envsmith.recipe.reader import RecipeReader
+from envsmith.system.files import read_text
+from envsmith.system.requirements import absolute_path
+from envsmith.system.secrets import redact
+
+SUFFIXES = (".yml", ".yaml")
+FOLDER = "recipes"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Recipe:
+    name: str
+    description: str
+    request: Request
+    targets: dict[str, Target]
+    """In the file's order. There may be none."""
+    path: Path
+    read_only: bool = False
+    """A ready recipe or a repository's copy, where envsmith must not write locks."""
+    repository: str | None = None
+    commit: str | None = None
+    root: Path | None = None
+    """The repository's copy. No path in the recipe leaves it, and none in its locks may."""
+
+    @property
+    def locks_folder(self) -> Path:
+        """Each target's lock is in a subfolder named after the target."""
+        folder = self.path.parent
+        return (folder.parent if folder.name == FOLDER else folder) / "locks" / self.name
+
+    def to_json(self) -> Json:
+        request = self.request
+        return {
+            "name": self.name,
+            "description": self.description,
+            "path": str(self.path),
+            "repository": self.repository,
+            "commit": self.commit,
+            "tensorflow": request.tensorflow,
+            "python": request.python,
+            "cuda": request.cuda,
+            "flavor": request.flavor,
+            "wheel": request.wheel and str(request.wheel),
+            "pip": list(map(redact, request.pip)),
+            "conda": list(map(redact, request.conda)),
+            "channels": list(map(redact, request.channels)),
+            "pins": "flexible" if request.leeway else "strict",
+            "exclude_newer": request.exclude_newer and request.exclude_newer.isoformat(),
+            "variables": dict(request.variables),
+            "targets": {name: target.to_json() for name, target in self.targets.items()},
+        }
+
+
+def read_recipe(
+    path: Path, *, shown: str | None = None, as_given: str | None = None, root: Path | None = None
+) -> Recipe:
+    """The recipe, or one InputError with all of the file's faults.
+
+    `as_given` is what suggested commands pass to --recipe. `root` is set for a repository's copy.
+    """
+    shown = shown or _from_here(path)
+    return parse_recipe(read_text(path), path, shown=shown, as_given=as_given, root=root)
+
+
+def parse_recipe(
+    text: str, path: Path, *, shown: str, as_given: str | None = None, root: Path | None = None
+) -> Recipe:
+    """The recipe that this text is when it is saved as `path`. Faults call the file `shown`."""
+    path = absolute_path(".", path)
+    reader = RecipeReader(path, shown, root)
+    description, request, targets = reader.read(text, (("--recipe", as_given or shown),))
+    return Recipe(
+        name=request.name or path.stem,
+        description=description,
+        request=request,
+        targets=targets,
+        path=path,
+        root=root,
+    )
+
+
+def _from_here(path: Path) -> str:
+    here = Path.cwd()
+    return str(path.relative_to(here) if path.is_relative_to(here) else path)

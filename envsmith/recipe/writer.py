@@ -1,0 +1,117 @@
+"""A request and its targets as a recipe, with a comment on every key."""
+
+import json
+import os
+import re
+from collections.abc import Iterable
+from pathlib import Path
+
+from envsmith.errors import InputError
+from envsmith.hardware.names import as_typed
+from envsmith.model import Request, Target
+from envsmith.recipe.recipe import Recipe, parse_recipe
+from envsmith.system.files import write_text
+from envsmith.system.requirements import check_channel, parse_pip
+from envsmith.system.secrets import redact
+
+_PLAIN = re.compile(r"(?!(true|false|yes|no|on|off|null|y|n)$)[a-z][\w.<>=!~+ -]*(?<! )", re.I | re.ASCII)
+_EXAMPLE_TARGETS = """\
+# targets:
+#   cluster: {gpu: [V100, A100], driver: "470.82"}
+#   laptop: {gpu: none}"""
+
+
+def write_recipe(
+    path: Path,
+    request: Request,
+    targets: dict[str, Target],
+    *,
+    force: bool = False,
+) -> Recipe:
+    """Writes nothing unless the text reads back as a recipe."""
+    if os.path.lexists(path) and not force:
+        raise InputError(f"{path} exists", hint="choose another name, or replace it with --force")
+    text = render_recipe(request, targets, path.absolute().parent)
+    recipe = parse_recipe(text, path, shown=str(path))
+    write_text(path, text)
+    return recipe
+
+
+def render_recipe(request: Request, targets: dict[str, Target], folder: Path) -> str:
+    """Paths are written as seen from `folder`."""
+    pip = [_moved_pip(spec, request, folder) for spec in request.pip]
+    channels = [
+        _relative(local, folder) if (local := check_channel(channel, request.folder)) else channel
+        for channel in request.channels
+    ]
+    wheel = request.wheel and _relative(request.wheel, folder)
+    day = request.exclude_newer.isoformat() if request.exclude_newer else None
+    flexible = "flexible" if request.leeway and not request.leeway.strict else None
+    variables = [f"  {name}: {_scalar(value)}" for name, value in request.variables]
+    sections = [
+        "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
+        f"version: 1\nname: {_scalar(request.name or 'recipe')}\n# description: What it is for.",
+        _one(
+            "tensorflow", request.tensorflow, "", "A series (its newest patch), a version, a range or latest."
+        ),
+        _one(
+            "python", request.python, "3.9", "Without this, envsmith chooses one that the release supports."
+        ),
+        _one("cuda", request.cuda, "11.2", "Only for a site that is bound to one toolkit."),
+        _one("flavor", request.flavor, "nvidia", "nvidia or directml: other builds of 1.15."),
+        *([_one("wheel", wheel, "", "Your own build of TensorFlow.")] if wheel else []),
+        _many("pip", pip, "scikit-image", "More packages from PyPI, as they stood in the release's time."),
+        _many("conda", request.conda, "ffmpeg", "More packages from conda-forge."),
+        _many("channels", channels, "bioconda", "conda channels to search after conda-forge."),
+        _one("pins", flexible, "flexible", "flexible lets a pin above give way when it cannot be had."),
+        _one("exclude_newer", day, "2021-06-30", "Read PyPI as of this day, not the release's own time."),
+        "# Set in the environment.\n"
+        + (
+            "\n".join(["variables:", *variables]) if variables else '# variables: {TF_CPP_MIN_LOG_LEVEL: "1"}'
+        ),
+        "# A lock is made for each kind of machine: gpu (or none), and perhaps driver, platform and glibc.\n"
+        + (_targets(targets) if targets else _EXAMPLE_TARGETS),
+    ]
+    return "\n\n".join(sections) + "\n"
+
+
+def target_name(target: Target) -> str:
+    system = "windows-" if target.platform == "win-64" else ""
+    return system + ("gpu" if target.gpus else "cpu")
+
+
+def _scalar(text: str) -> str:
+    return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
+
+
+def _one(key: str, value: str | None, example: str, comment: str) -> str:
+    return f"# {comment}\n{'' if value else '# '}{key}: {_scalar(value or example)}"
+
+
+def _many(key: str, values: Iterable[str], example: str, comment: str) -> str:
+    # Recipes get committed, so credentials stay out of them.
+    items = "".join(f"\n  - {_scalar(redact(value))}" for value in values)
+    return f"# {comment}\n" + (f"{key}:{items}" if items else f"# {key}: [{example}]")
+
+
+def _targets(targets: dict[str, Target]) -> str:
+    lines = ["targets:"]
+    for name, target in targets.items():
+        gpus = ", ".join(dict.fromkeys(_scalar(as_typed(gpu)) for gpu in target.gpus))
+        lines += [f"  {_scalar(name)}:", f"    gpu: {f'[{gpus}]' if gpus else 'none'}"]
+        values = {"driver": target.driver, "platform": target.platform, "glibc": target.glibc}
+        lines += [f"    {key}: {_scalar(value)}" for key, value in values.items() if value]
+    return "\n".join(lines)
+
+
+def _relative(path: Path, folder: Path) -> str:
+    try:
+        text = Path(os.path.relpath(path, folder)).as_posix()
+    except ValueError:  # Another drive.
+        return path.absolute().as_posix()
+    return text if text.startswith(".") else f"./{text}"
+
+
+def _moved_pip(spec: str, request: Request, folder: Path) -> str:
+    parsed = parse_pip(spec, request.folder)
+    return parsed.at(_relative(parsed.path, folder)) if parsed.path else spec.strip()

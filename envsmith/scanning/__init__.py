@@ -1,0 +1,1 @@
+"""Measuring releases and CUDA libraries into the matrix."""

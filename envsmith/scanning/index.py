@@ -1,0 +1,113 @@
+"""What the package index and conda-forge have, file by file."""
+
+import re
+from dataclasses import dataclass
+from datetime import date
+from functools import cache
+from typing import cast
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+from packaging.version import Version
+
+from envsmith.errors import CHECK_THE_NETWORK, DownloadError
+from envsmith.matrix.tags import read_tags
+from envsmith.model import Platform, Source
+from envsmith.system.package_index import index_files
+from envsmith.system.secrets import redact
+from envsmith.system.settings import CONDA_FORGE, Settings
+
+
+@dataclass(frozen=True, kw_only=True)
+class File:
+    source: Source
+    name: str
+    version: str
+    platform: Platform
+    filename: str
+    url: str
+    sha256: str | None
+    uploaded: date | None
+    glibc: str | None = None
+    """What its tag or metadata claims."""
+    python: str | None = None
+    build: str | None = None
+    build_number: int = 0
+    depends: tuple[str, ...] = ()
+
+
+class Index:
+    def __init__(self, settings: Settings) -> None:
+        self._settings = settings
+        self.wheels = cache(self._wheels)
+
+    def _wheels(self, name: str) -> list[File]:
+        """The x86-64 wheels of final releases, oldest version first.
+
+        One for any platform is listed for each.
+        """
+        files = []
+        for package in index_files(name, self._settings):
+            try:
+                _, version, _, tags = parse_wheel_filename(package.filename)
+            except InvalidWheelFilename:
+                continue
+            if version.is_prerelease or package.is_yanked:
+                continue
+            platforms, python, glibc = read_tags(tags)
+            files += [
+                File(
+                    source="pypi",
+                    name=name,
+                    version=str(version),
+                    platform=platform,
+                    filename=package.filename,
+                    url=package.url,
+                    sha256=package.digests.get("sha256"),
+                    uploaded=package.upload_time and package.upload_time.date(),
+                    glibc=glibc,
+                    python=python,
+                )
+                for platform in platforms
+            ]
+        return sorted(files, key=lambda f: (Version(f.version), Version(f.python or "0"), f.filename))
+
+    def conda(self, names: list[str], platform: Platform) -> list[File]:
+        """conda-forge's builds, oldest first."""
+        import rattler
+        from rattler.exceptions import GatewayError
+
+        from envsmith.tools.channels import mirrored, mirrors_for, open_client, wait
+
+        settings = self._settings
+        mirrors = mirrors_for([CONDA_FORGE], settings.conda_mirrors, settings.channel_alias)
+        gateway = rattler.Gateway(
+            settings.cache_dir / "repodata", client=open_client(mirrors, settings.network_variables())
+        )
+        try:
+            found = wait(gateway.query([CONDA_FORGE], [platform], names, recursive=False))
+        except GatewayError as error:
+            raise DownloadError(redact(f"cannot read conda-forge: {error}"), hint=CHECK_THE_NETWORK) from None
+        files = [
+            File(
+                source="conda",
+                name=record.name.normalized,
+                version=str(record.version),
+                platform=platform,
+                filename=record.file_name,
+                url=mirrored(record.url, mirrors),
+                sha256=record.sha256.hex() if record.sha256 else None,
+                uploaded=record.timestamp.date() if record.timestamp else None,
+                glibc=_glibc_of(record.depends),
+                build=str(record.build),
+                build_number=record.build_number,
+                depends=tuple(record.depends),
+            )
+            for records in cast(list[list[rattler.RepoDataRecord]], found)
+            for record in records
+        ]
+        return sorted(files, key=lambda file: (Version(file.version), file.build_number, file.filename))
+
+
+def _glibc_of(depends: list[str]) -> str | None:
+    floors = [found[1] for spec in depends if (found := re.match(r"__glibc\s*>=(\d+\.\d+)", spec))]
+    return max(floors, key=Version, default=None)

@@ -1,0 +1,136 @@
+"""Which CUDA and cuDNN packages to measure, and the row that records one."""
+
+import email
+import re
+import zipfile
+from collections.abc import Callable, Iterable, Iterator
+from io import BytesIO
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from envsmith.binaries.contents import Contents, Search
+from envsmith.binaries.fatbin import Kernels, in_order
+from envsmith.model import Json, Platform
+from envsmith.scanning.index import File, Index
+
+SEARCH = Search(skip=r"(^|/)(lib)?(npp|nvjpeg|nvgraph)", texts=r"\.dist-info/(METADATA|RECORD)$")
+# Extras of NVIDIA's cuda-toolkit package, which names the wheels of each toolkit.
+_PARTS = {"cublas", "cudart", "cufft", "cupti", "curand", "cusolver", "cusparse"}
+_TOOLS = {"nvcc", "nvjitlink", "nvrtc", "nvvm", "crt"}
+
+_WANTED = re.compile(
+    r"(lib)?(cudart|cublas|cufft(?!w)|curand|cusolver(?!Mg)|cusparse|cudnn|nvJitLink|nvrtc(?!-))"
+)
+_NEEDED = re.compile(r"^(lib)?(cu(?!da\.)|nvJitLink|nvrtc|zlibwapi)")
+
+
+def _series(version: str) -> tuple[int, ...]:
+    return Version(version).release[:2]
+
+
+def _requirements(metadata: str) -> list[Requirement]:
+    return [Requirement(line) for line in email.message_from_string(metadata).get_all("Requires-Dist", [])]
+
+
+def wheel_toolkits(
+    index: Index, fetch: Callable[[File], bytes], majors: set[int]
+) -> dict[str, dict[str, str]]:
+    """For each minor of these CUDA majors, the wheels of its last update.
+
+    cuda-toolkit's pins for updates lag (12.5.1 names 12.5.0's wheels), so a minor ends where the next begins.
+    """
+    firsts: dict[tuple[int, ...], File] = {}
+    for file in index.wheels("cuda-toolkit"):
+        if _series(file.version)[0] in majors:
+            firsts.setdefault(_series(file.version), file)
+    pins = {series: _pins(fetch(file)) for series, file in firsts.items()}
+    toolkits = {}
+    for series, wheels in pins.items():
+        chosen = {}
+        for name, first in wheels.items():
+            following = [later[name] for other, later in pins.items() if other > series and name in later]
+            versions = [Version(file.version) for file in index.wheels(name)]
+            before = [version for version in versions if not following or version < following[0]]
+            chosen[name] = str(max([first, *before]))
+        toolkits["{}.{}".format(*series)] = chosen
+    return toolkits
+
+
+def _pins(wheel: bytes) -> dict[str, Version]:
+    with zipfile.ZipFile(BytesIO(wheel)) as archive:
+        metadata = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
+        requirements = _requirements(archive.read(metadata).decode())
+    return {
+        str(canonicalize_name(requirement.name)): Version(pin.version.removesuffix(".*"))
+        for requirement in requirements
+        if set(re.findall(r'extra == "(\w+)"', str(requirement.marker))) & (_PARTS | _TOOLS)
+        for pin in requirement.specifier
+    }
+
+
+def conda_packages(
+    index: Index, platform: Platform, pairs: set[tuple[int, int]]
+) -> Iterator[tuple[File, str]]:
+    """The last build of each toolkit, and of each cuDNN minor for one of the (CUDA, cuDNN) majors,
+    with its CUDA.
+    """
+    last: dict[tuple[object, ...], tuple[File, str]] = {}
+    for file in index.conda(["cudatoolkit", "cudnn"], platform):
+        if file.name == "cudatoolkit":
+            last[file.name, _series(file.version)] = file, "{}.{}".format(*_series(file.version))
+        elif found := re.search(r"\bcudatoolkit [>=]*(\d+)(\.\d+(?![\d.]*,))?", " ".join(file.depends)):
+            cuda = found[1] + (found[2] or "")
+            if (int(found[1]), _series(file.version)[0]) in pairs:
+                last[file.name, _series(file.version), cuda] = file, cuda
+    yield from last.values()
+
+
+def cudnn_wheels(index: Index, platform: Platform, pairs: set[tuple[int, int]]) -> Iterator[tuple[File, str]]:
+    """The last patch of each cuDNN minor for one of the (CUDA, cuDNN) majors, with its CUDA."""
+    for cuda, cudnn in sorted(pairs):
+        files = [file for file in index.wheels(f"nvidia-cudnn-cu{cuda}") if file.platform == platform]
+        last = {_series(file.version): file for file in files if _series(file.version)[0] == cudnn}
+        yield from ((file, str(cuda)) for file in last.values())
+
+
+def exact_wheels(index: Index, platform: Platform, pins: Iterable[tuple[str, str]]) -> Iterator[File]:
+    """Each pin's wheel, or the next one up where the index lacks that version."""
+    for name, version in pins:
+        files = [
+            f for f in index.wheels(name) if f.platform == platform and Version(f.version) >= Version(version)
+        ]
+        if files:
+            yield [file for file in files if file.version == files[0].version][-1]
+
+
+def library_row(file: File, cuda: str | None, contents: Contents) -> Json:
+    glibcs = [glibc for glibc in (file.glibc, *(binary.glibc for binary in contents.binaries)) if glibc]
+    return {
+        "name": file.name,
+        "version": file.version,
+        "platform": file.platform,
+        "source": file.source,
+        "build": file.build,
+        "cuda": cuda,
+        "uploaded": file.uploaded and file.uploaded.isoformat(),
+        "glibc": max(glibcs, key=Version, default=None),
+        "libraries": {
+            binary.name: union_of(binary.kernels)
+            | {"needs": " ".join(sorted(filter(_NEEDED.search, binary.needed)))}
+            for binary in sorted(contents.binaries, key=lambda binary: binary.name)
+            if _WANTED.match(binary.name)
+        },
+        "file": file.filename,
+        "sha256": file.sha256,
+    }
+
+
+def union_of(groups: tuple[Kernels, ...]) -> Json:
+    """NVIDIA's libraries keep separate kernels for each architecture, so only their union tells what runs."""
+    return {
+        "code": " ".join(in_order({target for group in groups for target in group.code})),
+        "ptx": " ".join(in_order({target for group in groups for target in group.ptx})),
+        "isa": max((group.isa for group in groups if group.isa), key=Version, default=None),
+    }

@@ -1,0 +1,59 @@
+"""The user's own wheel, measured like any release."""
+
+from dataclasses import replace
+from pathlib import Path
+
+from packaging.utils import InvalidWheelFilename, parse_wheel_filename
+
+from envsmith.binaries.contents import read_package
+from envsmith.errors import InputError
+from envsmith.matrix.load import Matrix
+from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.matrix.rows import Build
+from envsmith.matrix.tags import read_tags
+from envsmith.model import Json
+from envsmith.scanning import releases
+from envsmith.scanning.index import File
+from envsmith.system.versions import within
+
+
+def wheel_row(path: Path) -> Json:
+    if not path.is_file():
+        raise InputError(f"there is no file {path}", hint="check the path given to --wheel")
+    try:
+        name, version, _, tags = parse_wheel_filename(path.name)
+    except InvalidWheelFilename:
+        hint = "keep the name that the build gave it, like tensorflow-2.21.0-cp312-cp312-linux_x86_64.whl"
+        raise InputError(f"{path.name} is not named like a wheel", hint=hint) from None
+    platforms, python, glibc = read_tags(tags)
+    if name not in tensorflow_distributions():
+        raise InputError(f"{path.name} is not a TensorFlow wheel", hint="give other packages to --pip")
+    if not (platforms and python):
+        hint = "envsmith takes wheels for one CPython on x86-64 Linux or Windows"
+        raise InputError(f"{path.name} is for another kind of machine or Python", hint=hint)
+    file = File(
+        source="pypi",
+        name=name,
+        version=str(version),
+        platform=platforms[0],
+        filename=path.name,
+        url="",
+        sha256=None,
+        uploaded=None,
+        glibc=glibc,
+    )
+    return releases.release_row(releases.Wheel(file, (python,)), read_package(path, releases.SEARCH))
+
+
+def with_wheel(matrix: Matrix, path: Path) -> Matrix:
+    """The matrix with this wheel added. It is as old as the release that it was built from."""
+    build = Build.from_row(wheel_row(path))
+    flavor = "nvidia" if "+nv" in build.version else matrix.flavor_of(build.distribution)
+    release = build.version.partition("+")[0]
+    twins = [
+        b for v, builds in matrix.builds.items() if within(v, release) for b in builds if b.flavor == flavor
+    ]
+    build = build._replace(own=True, flavor=flavor, uploaded=twins[0].uploaded if twins else None)
+    return replace(
+        matrix, builds=matrix.builds | {build.version: [*matrix.builds.get(build.version, []), build]}
+    )

@@ -1,0 +1,1 @@
+"""From a stack and a request to a lock."""

@@ -1,0 +1,115 @@
+"""What py-rattler is asked for: Python, the stack's conda packages and the user's."""
+
+import re
+from contextlib import suppress
+
+from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+from rattler import MatchSpec, RepoDataRecord
+
+from envsmith.errors import InputError, SolveError
+from envsmith.locks.lock import Lock
+from envsmith.matrix.package_names import conda_renames, packaging_facts
+from envsmith.model import Package, Request, Stack, Target
+from envsmith.solving.conda_solver import CondaSolver, name_of
+from envsmith.solving.interpreter import python_spec
+from envsmith.solving.script_packages import check_none_needs_its_script
+from envsmith.system.requirements import check_channel, check_conda
+from envsmith.system.secrets import redact
+from envsmith.system.settings import CONDA_FORGE, Settings
+
+_MOST_LINES = 25
+
+
+class CondaRequest:
+    def __init__(
+        self, request: Request, stack: Stack, target: Target, settings: Settings, previous: Lock | None
+    ) -> None:
+        for spec in request.conda:
+            check_conda(spec)
+        named = [*request.channels, *(spec.rpartition("::")[0] for spec in request.conda if "::" in spec)]
+        extra = [
+            folder.as_uri() if (folder := check_channel(each, request.folder)) else each for each in named
+        ]
+        self.channels = list(dict.fromkeys([CONDA_FORGE, *(channel.rstrip("/") for channel in extra)]))
+        self._request, self._stack, self._platform = request, stack, target.platform
+        self._kept = previous.conda if previous else ()
+        self._solver = CondaSolver(self.channels, target.platform, stack.glibc, settings)
+        self._cuda = [each for each in stack.packages if each.source == "conda"]
+        self._tensorflows: list[str] = packaging_facts()["tensorflow"]["conda_packages"]
+
+    def solve(self, asked: tuple[str, ...], needs: tuple[Requirement, ...] = ()) -> list[RepoDataRecord]:
+        """`needs` is what PyPI packages need of the distributions that conda installs."""
+        if clash := next((spec for spec in asked if name_of(spec) in self._tensorflows), None):
+            raise InputError(f"{clash} would be a second TensorFlow", hint="choose the release with --tf")
+        check_none_needs_its_script(map(name_of, asked))
+        specs = [python_spec(self._stack.python), "pip", *map(self._spec, self._cuda), *asked]
+        pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
+        companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
+        limits = [*map(Requirement, self._stack.bounds), *companions, *needs]
+        constraints = [f"{name} <0a0" for name in self._tensorflows]
+        constraints += [spec for requirement in limits for spec in _as_conda(requirement)]
+        day = self._request.exclude_newer or self._stack.cutoff
+        try:
+            records = self._solver.solve_as_of(day, specs, constraints, self._kept)
+        except SolveError as error:
+            raise self._explain(error, asked, limits) from None
+        check_none_needs_its_script(record.name.normalized for record in records)
+        return records
+
+    def versions(self, name: str) -> list[Version]:
+        """Those that are not built for another Python, oldest first."""
+        other_python = re.compile(rf"py(?!{self._stack.python.replace('.', '')}(?!\d))\d\d")
+        found = set()
+        for record in self._solver.records([name]):
+            with suppress(InvalidVersion):
+                found |= set() if other_python.search(str(record.build)) else {Version(str(record.version))}
+        return sorted(found)
+
+    def _spec(self, package: Package) -> str:
+        """The build that was measured, unless the channel has only other builds of that version."""
+        spec = f"{package.name} {'' if package.version.endswith('*') else '=='}{package.version}"
+        builds = [
+            str(record.build)
+            for record in self._solver.records([package.name])
+            if record.matches(MatchSpec(spec))
+        ]
+        if builds:
+            return f"{spec} {package.build}" if package.build in builds else spec
+        hint = "check your mirror, or add a channel that has it with --channel"
+        if self._stack.missing_channel:
+            hint = f"add --channel {self._stack.missing_channel}, whose terms of service then apply"
+        where = " or ".join(map(redact, self.channels))
+        message = f"{where} has no {package.name} {package.version} for {self._platform}"
+        raise SolveError(message, hint=hint, code="toolkit-not-on-channel")
+
+    def _explain(self, error: SolveError, asked: tuple[str, ...], limits: list[Requirement]) -> SolveError:
+        for spec in asked:
+            if not self._solver.records([name_of(spec)]):
+                hint = "check the spelling, add its channel with --channel, or take it from PyPI with --pip"
+                return SolveError(
+                    f"no channel has the conda package {name_of(spec)}", hint=hint, code=error.code
+                )
+        release = f"TensorFlow {self._stack.tensorflow} (Python {self._stack.python})"
+        said = list(dict.fromkeys(error.message.splitlines()))
+        lines = [f"these conda packages cannot be installed together with {release}:", *said[:_MOST_LINES]]
+        lines += ["..."] * (len(said) > _MOST_LINES)
+        lines += [
+            f"The PyPI packages need {each}."
+            for each in limits
+            if re.search(rf"\b{each.name}\b", error.message)
+        ]
+        culprits = " or ".join(spec for spec in asked if name_of(spec) in error.message) or "the pin"
+        hint = f"loosen or drop {culprits}, take it from PyPI with --pip, or choose another release with --tf"
+        return SolveError("\n".join(lines), hint=hint, code=error.code)
+
+
+def _as_conda(requirement: Requirement) -> list[str]:
+    """conda constraints that say the same, under each name that conda may use."""
+    name = canonicalize_name(requirement.name)
+    names = {conda for conda, pypi in conda_renames().items() if pypi == name} or {
+        name,
+        name.replace("-", "_"),
+    }
+    return [f"{each} {requirement.specifier}" for each in sorted(names) if requirement.specifier]

@@ -1,0 +1,66 @@
+"""Lifting the PyPI cut-off for single packages, each only as far as its own time."""
+
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
+from datetime import date, timedelta
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+
+from envsmith.solving.index_pages import releases
+from envsmith.system.settings import Settings
+
+SETTLING = timedelta(days=30)
+"""Wheels and first fixes follow a release by days or weeks."""
+
+
+class Cutoff:
+    def __init__(
+        self, day: date | None, lifted: dict[str, date | None], python: str, settings: Settings
+    ) -> None:
+        self.day = day
+        self.lifted = dict(lifted)
+        self._python = python
+        self._settings = settings
+
+    def matching(self, name: str, specifier: SpecifierSet) -> dict[Version, date | None]:
+        known = releases(name, self._python, self._settings)
+        return {version: known[version] for version in specifier.filter(known)}
+
+    def lift_for(self, wanted: Sequence[Requirement], limits: Iterable[Requirement]) -> bool:
+        """Lift for each requirement that nothing met in time. Returns whether there was any."""
+        specifiers = {canonicalize_name(each.name): SpecifierSet() for each in wanted}
+        for each in (*wanted, *limits):
+            if (name := canonicalize_name(each.name)) in specifiers:
+                specifiers[name] &= each.specifier
+        names = [name for name in specifiers if name not in self.lifted]
+        with ThreadPoolExecutor(8) as pool:
+            found = pool.map(lambda name: self.matching(name, specifiers[name]), names)
+        firsts = {
+            name: min(filter(None, days.values()), default=None)
+            for name, days in zip(names, found, strict=True)
+        }
+        late: dict[str, date | None] = {
+            name: first + SETTLING
+            for name, first in firsts.items()
+            if first and self.day and first >= self.day
+        }
+        self.lifted |= late
+        return bool(late)
+
+    def lift_further(self, name: str) -> bool:
+        """For what a newer package needs: to that package's time, then a year at a go. False at the end."""
+        current = self.lifted.get(name, self.day)
+        if current is None:
+            return False
+        days = [
+            day for day in releases(name, self._python, self._settings).values() if day and day >= current
+        ]
+        if not days:
+            self.lifted[name] = None
+            return True
+        eras = [day for day in self.lifted.values() if day and day > min(days)]
+        self.lifted[name] = min(eras, default=max(min(days) + SETTLING, current + timedelta(days=365)))
+        return True

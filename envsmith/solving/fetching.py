@@ -1,0 +1,112 @@
+"""Downloading a lock's packages as files, through the site's mirrors."""
+
+import hashlib
+import shutil
+from collections.abc import Iterator
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+from pathlib import Path
+from urllib.parse import unquote, urlsplit
+from urllib.request import url2pathname
+
+from envsmith.errors import DownloadError, InputError
+from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
+from envsmith.locks.pack_file import Unpacked
+from envsmith.locks.withheld_tokens import hinting_at_tokens
+from envsmith.solving.uv import nvidia_index
+from envsmith.solving.wheel_building import build_wheel, check_out
+from envsmith.system.credentials import with_credentials
+from envsmith.system.files import sha256_of
+from envsmith.system.http import download, open_session
+from envsmith.system.package_index import index_files
+from envsmith.system.progress import Advance, Progress
+from envsmith.system.settings import Settings
+from envsmith.tools.channels import mirrored, mirrors_for
+
+_AT_ONCE = 4
+
+
+class Fetcher:
+    def __init__(self, lock: Lock, folder: Path, settings: Settings, progress: Progress) -> None:
+        self._lock, self._folder, self._settings, self._progress = lock, folder, settings, progress
+        self._session = open_session(settings)
+
+    def everything(self, *, portable: bool) -> Unpacked:
+        lock = self._lock
+        total = sum(lock.megabytes.values()) << 20
+        with (
+            self._progress.step("Downloading", total or None, in_bytes=True) as advance,
+            hinting_at_tokens(lock),
+            ThreadPoolExecutor(_AT_ONCE) as pool,
+        ):
+            conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
+            sources = list(pool.map(lambda each: self.source_of(each, advance), lock.pypi))
+        wheels = [
+            self.wheel_of(package, source, portable=portable)
+            for package, source in zip(lock.pypi, sources, strict=True)
+        ]
+        return Unpacked(
+            {package.name: file for package, file in zip(lock.conda, conda, strict=True)},
+            {package.name: (file, sha256_of(file)) for package, file in zip(lock.pypi, wheels, strict=True)},
+        )
+
+    def wheel_of(self, package: PypiPackage, source: Path, *, portable: bool) -> Path:
+        if source.suffix == ".whl":
+            return source
+        with self._progress.step(f"Building {package.name} into a wheel"):
+            return build_wheel(
+                package, source, self._folder, self._lock, self._settings, self._progress, portable=portable
+            )
+
+    def source_of(self, package: PypiPackage, advance: Advance | None = None) -> Path:
+        if package.path:
+            if not package.path.exists() or (package.sha256 and sha256_of(package.path) != package.sha256):
+                raise InputError(
+                    f"{package.path} is gone, or has changed since it was locked", hint="lock again"
+                )
+            return package.path
+        if package.kind == "git":
+            return check_out(package, self._folder / f"git-{package.name}", self._settings)
+        url, _, subdirectory = next(self._urls(package)).partition("#subdirectory=")
+        file = self._get(url, package.sha256, advance)
+        if subdirectory:
+            shutil.unpack_archive(file, unpacked := self._folder / f"archive-{package.name}")
+            return next(unpacked.iterdir()) / subdirectory
+        return file
+
+    def _urls(self, package: PypiPackage) -> Iterator[str]:
+        """The lock may have been made behind another mirror, so this site's index is asked for the
+        same file.
+        """
+        indexes = [
+            self._settings,
+            *[replace(self._settings, pypi_index=nvidia_index(self._settings))]
+            * bool(self._lock.extra_index),
+        ]
+        for settings in indexes if package.from_index else ():
+            login = urlsplit(settings.pypi_index or "")
+            for file in index_files(package.name, settings):
+                if file.digests.get("sha256") == package.sha256:
+                    place = urlsplit(file.url)
+                    same_host = place.netloc == login.netloc.rpartition("@")[2]
+                    yield place._replace(netloc=login.netloc).geturl() if same_host else file.url
+        yield with_credentials(package.url)
+
+    def conda_file(self, package: CondaPackage, advance: Advance) -> Path:
+        mirrors = mirrors_for(self._lock.channels, self._settings.conda_mirrors, self._settings.channel_alias)
+        file = self._get(mirrored(package.url, mirrors), package.sha256, advance)
+        if not package.sha256 and hashlib.md5(file.read_bytes()).hexdigest() != package.md5:
+            raise DownloadError(
+                f"{package.file_name} is not the file that was locked",
+                hint="check your mirror",
+                code="hash-mismatch",
+            )
+        return file
+
+    def _get(self, url: str, sha256: str | None, advance: Advance | None) -> Path:
+        place = urlsplit(url)
+        if place.scheme == "file":
+            return Path(url2pathname(place.path))
+        file = self._folder / Path(unquote(place.path)).name
+        download(self._session, url, file, sha256, advance)
+        return file

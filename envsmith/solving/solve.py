@@ -1,0 +1,208 @@
+"""From a resolution to a lock: conda's packages first, then PyPI's on top of them."""
+
+import re
+import tempfile
+from collections.abc import Callable
+from dataclasses import replace
+from functools import partial
+from pathlib import Path
+
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
+from packaging.utils import canonicalize_name
+from packaging.version import Version
+from rattler import RepoDataRecord
+
+from envsmith.errors import IncompatibleError, SolveError
+from envsmith.locks.environment_file import left_out_warning
+from envsmith.locks.inputs import describe_inputs
+from envsmith.locks.lock import Lock
+from envsmith.locks.withheld_tokens import token_warning
+from envsmith.matrix.load import Matrix
+from envsmith.model import Leeway, Request, Resolution, Source, Target
+from envsmith.resolver.project_pins import clashes
+from envsmith.solving.conda_request import CondaRequest
+from envsmith.solving.conda_solver import locked, python_distributions
+from envsmith.solving.index_pages import installable
+from envsmith.solving.interpreter import solver_python
+from envsmith.solving.leeway import Relaxer
+from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
+from envsmith.solving.uv import nvidia_index
+from envsmith.system.once import Once
+from envsmith.system.progress import SILENT, Progress
+from envsmith.system.secrets import redact
+from envsmith.system.settings import Settings
+from envsmith.system.versions import at_least
+
+_MOST_ROUNDS = 12
+_OF_CONDA = ("conda-conflict", "toolkit-not-on-channel")
+_ONLY_FOR_PIP = ("setuptools", "wheel", "packaging", "certifi")
+"""conda installs these beside pip. They are pure Python, so PyPI may replace one that conda lacks."""
+_CLAUSE = r"(?:[<>=!]=|[<>])[\w.*]*[\w*]"
+
+
+def solve_lock(
+    resolution: Resolution,
+    name: str,
+    matrix: Matrix,
+    settings: Settings,
+    *,
+    previous: Lock | None = None,
+    progress: Progress = SILENT,
+    shared: Once[Lock] | None = None,
+) -> Lock:
+    """Pins of `previous` are kept wherever they still fit. Calls with one `shared` solve equal work once."""
+    request, target, stack = resolution.request, resolution.target, resolution.stack
+    if stack is None:
+        raise IncompatibleError(resolution.summary, hint="see the resolution's reasons and alternatives")
+    oldest = matrix.packaging["locks"]["oldest_python"]
+    if not at_least(stack.python, oldest):
+        hint = f"choose a release, or a --python, of {oldest} or later"
+        raise SolveError(f"envsmith cannot lock packages for Python {stack.python}", hint=hint)
+    if previous and (previous.stack.tensorflow != stack.tensorflow or _asks_another_day(previous, request)):
+        previous = None  # Its pins belong to another time.
+
+    def solve_packages() -> Lock:
+        with progress.step(f"Solving {name}"):
+            try:
+                return solve_with(settings)
+            except SolveError as error:
+                # What a channel lacked some minutes ago may be there now.
+                if not (settings.reuse_answers and error.code in _OF_CONDA):
+                    raise
+                return solve_with(replace(settings, reuse_answers=False))
+
+    def solve_with(settings: Settings) -> Lock:
+        conda = CondaRequest(request, stack, target, settings, previous)
+
+        def solve(asked: Request) -> Lock:
+            return _solve(resolution, asked, conda, previous, settings, progress)
+
+        def versions(source: Source, package: str) -> list[Version]:
+            if source == "conda":
+                return conda.versions(package)
+            return installable(package, stack.python, target.platform, settings)
+
+        if request.leeway:
+            return Relaxer(request, solve, versions, list(clashes(request, stack, matrix))).run()
+        return solve(request)
+
+    # All that decides the packages, and nothing that does not.
+    work = (
+        replace(request, tensorflow="", name=None, options=None, variables=()),
+        replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None, evidence=None),
+        target.platform,
+        previous and (previous.conda, previous.pypi, tuple(previous.lifted.items())),
+    )
+    return replace(
+        (shared or Once()).get(work, solve_packages),
+        name=name,
+        verdict=resolution.verdict,
+        target=Target(
+            platform=target.platform,
+            gpus=tuple(sorted(set(target.gpus), key=lambda gpu: (gpu.compute_capability, gpu.name))),
+            driver=target.driver if target.gpus else None,
+        ),
+        stack=replace(stack, proven=None, evidence=None),
+        inputs=describe_inputs(request, target),
+        variables=tuple(sorted((dict(stack.variables) | dict(request.variables)).items())),
+    )
+
+
+def _solve(
+    resolution: Resolution,
+    request: Request,
+    conda: CondaRequest,
+    previous: Lock | None,
+    settings: Settings,
+    progress: Progress,
+) -> Lock:
+    """`request` is the resolution's, perhaps with pins that have given way."""
+    target, stack = resolution.target, resolution.stack
+    assert stack
+    with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
+        records = conda.solve(request.conda)
+        pypi = PypiSolver(
+            request,
+            stack,
+            target.platform,
+            previous=previous,
+            interpreter=solver_python(stack.python, settings, progress),
+            settings=settings,
+            scratch=Path(scratch),
+            original=resolution.request if request.leeway else None,
+        )
+        records, solution = _agree(partial(conda.solve, request.conda), records, pypi, request.leeway)
+    sizes = solution.sizes | {record.name.normalized: record.size or 0 for record in records}
+    lock = Lock(
+        name="",
+        verdict=resolution.verdict,
+        target=target,
+        stack=stack,
+        inputs={},
+        channels=tuple(redact(channel) for channel in conda.channels),
+        conda=tuple(sorted(map(locked, records), key=lambda package: package.name)),
+        pypi=solution.packages,
+        cutoff=pypi.cutoff.day,
+        lifted=dict(sorted(pypi.cutoff.lifted.items())),
+        beyond_pip=solution.beyond_pip,
+        extra_index=redact(nvidia_index(settings)) if stack.flavor == "nvidia" else None,
+        megabytes={package: size >> 20 for package, size in sorted(sizes.items()) if size >> 20},
+    )
+    if target.platform == "win-64":
+        from envsmith.solving.compilers import check_no_compiler_is_needed
+
+        check_no_compiler_is_needed(lock, settings, progress)
+    return replace(lock, warnings=(*pypi.warnings, *left_out_warning(lock), *token_warning(lock)))
+
+
+def _asks_another_day(previous: Lock, request: Request) -> bool:
+    return previous.inputs.get("exclude_newer") != (
+        request.exclude_newer and request.exclude_newer.isoformat()
+    )
+
+
+def _agree(
+    solve_conda: Callable[[tuple[Requirement, ...]], list[RepoDataRecord]],
+    records: list[RepoDataRecord],
+    pypi: PypiSolver,
+    leeway: Leeway | None,
+) -> tuple[list[RepoDataRecord], PypiSolution]:
+    """Where PyPI's packages need another version of what conda installs, conda is asked for that."""
+    needs: list[Requirement] = []
+    # In a project's old environment too, what pip installed lay over what conda had brought along.
+    listed = {str(canonicalize_name(each.name)) for each in pypi.wanted if leeway}
+    overlaid = set(listed) if leeway and leeway.exported else set()
+    for rounds_left in reversed(range(_MOST_ROUNDS)):
+        python = next(str(record.version) for record in records if record.name.normalized == "python")
+        distributions = python_distributions(records)
+        from_conda = {
+            name: str(record.version) for name, record in distributions.items() if name not in overlaid
+        }
+        try:
+            return records, pypi.solve(python, from_conda)
+        except SolveError as error:
+            unmet = [need for need in _unmet(error.message, from_conda) if need not in needs]
+            if not unmet or not rounds_left:
+                raise
+            try:
+                records = solve_conda((*needs, *unmet))
+                needs += unmet
+            except SolveError as refusal:
+                spare = {need.name for need in unmet if need.name in (*_ONLY_FOR_PIP, *listed)}
+                if not spare:
+                    raise SolveError(
+                        f"{error.message}\n{refusal.message}", hint=refusal.hint, code=error.code
+                    ) from None
+                overlaid |= spare
+    raise AssertionError("the last round returns or raises")
+
+
+def _unmet(explanation: str, from_conda: dict[str, str]) -> list[Requirement]:
+    """The first requirement in uv's explanation that each of conda's versions fails."""
+    unmet: dict[str, Requirement] = {}
+    pattern = rf"(?:depends? on|require|and) ([\w.-]+)(?:\{{[^}}]*\}})?({_CLAUSE}(?:, ?{_CLAUSE})*)"
+    for name, specifier in re.findall(pattern, explanation):
+        if name in from_conda and not SpecifierSet(specifier).contains(from_conda[name], prereleases=True):
+            unmet.setdefault(name, Requirement(name + specifier))
+    return list(unmet.values())

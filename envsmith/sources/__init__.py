@@ -1,1 +1,0 @@
-"""Recipes, recipe repositories and project files, as a Request."""

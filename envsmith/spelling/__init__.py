@@ -1,0 +1,1 @@
+"""Requests, targets and ways out, written as envsmith's commands."""

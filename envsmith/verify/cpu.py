@@ -1,0 +1,100 @@
+"""The checks that need no GPU: TensorFlow imports, trains, saves, reloads and finds its CUDA libraries."""
+
+import re
+from collections.abc import Iterator
+from pathlib import Path
+
+from envsmith.model import Finding
+from envsmith.verify.late_parts import part_findings
+from envsmith.verify.probing import Step, run_probe
+from envsmith.verify.subject import Subject
+
+_SECONDS = 600.0  # A first import from a cluster's file system takes minutes.
+_NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
+
+
+def check_on_cpu(subject: Subject) -> list[Finding]:
+    names = ["import", "train", *(["libraries"] if subject.libraries else [])]
+    env = subject.variables | {"CUDA_VISIBLE_DEVICES": "-1"}
+    libraries = [*subject.libraries, *(f"{late.by}:{late.name}" for late in subject.late_libraries)]
+    steps = run_probe(subject.python, names, libraries=libraries, env=env, seconds=_SECONDS)
+    if failure := steps["import"].failure:
+        if subject.links_driver and _NO_DRIVER.search(steps["import"].result.get("error", "")):
+            return [remaining("This TensorFlow cannot even be imported without NVIDIA's driver", subject)]
+        return [_failed("import-failed", "`import tensorflow` fails.", failure)]
+    findings = [_training(steps["train"], steps["import"].result["version"])]
+    if "libraries" in steps:
+        findings += _libraries(steps["libraries"], subject)
+    return findings
+
+
+def remaining(why: str, subject: Subject) -> Finding:
+    return Finding(
+        code="check-remaining",
+        severity="info",
+        message=f"{why}. That check remains, for a machine with the target's GPU.",
+        fix=subject.verify_command,
+    )
+
+
+def _failed(code: str, message: str, evidence: tuple[str, ...]) -> Finding:
+    fix = "give the whole error to `envsmith diagnose -`, and drop or pin the package that it names"
+    return Finding(code=code, severity="error", message=message, evidence=evidence, fix=fix)
+
+
+def _training(step: Step, version: str) -> Finding:
+    if step.failure:
+        return _failed(
+            "training-failed", "A small model does not train, save and reload on the CPU.", step.failure
+        )
+    message = (
+        f"TensorFlow {version} trains, saves and reloads a convolutional and recurrent model on the CPU."
+    )
+    return Finding(code="trains", severity="info", message=message)
+
+
+def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
+    rebuild = "build the environment again with `envsmith create`"
+    if step.failure:
+        message = "TensorFlow crashes when it loads its CUDA libraries."
+        yield Finding(
+            code="missing-cuda-library", severity="error", message=message, evidence=step.failure, fix=rebuild
+        )
+        return
+    loaded: dict[str, str] = step.result["loaded"]
+    waiting = [name for name, error in step.result["failed"].items() if _NO_DRIVER.search(error)]
+    failed = {name: error for name, error in step.result["failed"].items() if name not in waiting}
+    root = subject.prefix.resolve()
+    outside = {name: path for name, path in loaded.items() if not Path(path).is_relative_to(root)}
+    late = list(part_findings(step.result["parts"], subject))
+    yield from late
+    if failed:
+        yield Finding(
+            code="missing-cuda-library",
+            severity="error",
+            message=f"TensorFlow cannot load {', '.join(failed)}, so it would run on the CPU.",
+            evidence=tuple(failed.values()),
+            fix=rebuild,
+        )
+    if outside and subject.self_contained:
+        yield Finding(
+            code="library-outside-prefix",
+            severity="error",
+            message="TensorFlow loads CUDA libraries from outside the environment.",
+            evidence=tuple(f"{name} is {path}" for name, path in outside.items()),
+            fix="take those folders off LD_LIBRARY_PATH (unload the CUDA module), or activate "
+            "the environment",
+        )
+    elif loaded and not any(finding.severity == "error" for finding in late):
+        versions = "".join(f" ({name} {version})" for name, version in step.result["versions"].items())
+        where = "partly from outside" if outside else "from inside"
+        yield Finding(
+            code="libraries-load",
+            severity="info",
+            message=f"{len(loaded)} CUDA libraries load, {where} the environment{versions}.",
+            evidence=tuple(f"{name} is {path}" for name, path in loaded.items()),
+        )
+    if step.result["parts"]["waiting"]:
+        waiting.append("a part of cuDNN")
+    if waiting:
+        yield remaining(f"{', '.join(waiting)} cannot be loaded without NVIDIA's driver", subject)

@@ -1,0 +1,88 @@
+"""The checks on a GPU: it is listed, and its numbers are the CPU's."""
+
+import math
+from collections.abc import Callable, Iterator
+
+from envsmith.hardware.detect.host import Host
+from envsmith.hardware.detect.memory import gpu_memory_holders
+from envsmith.matrix.package_names import packaging_facts
+from envsmith.model import Finding, Gpu
+from envsmith.system.versions import within
+from envsmith.verify.cpu import remaining
+from envsmith.verify.gpu_memory import is_full, memory_findings
+from envsmith.verify.probing import Step, run_probe
+from envsmith.verify.subject import Subject
+
+_SECONDS = 600.0
+_SECONDS_TO_COMPILE = 3600.0
+# XLA comes last, as its failures can end the process.
+_WORK = {
+    "matmul": "matrix multiply",
+    "convolution": "convolution",
+    "rnn": "RNN",
+    "fit": "training",
+    "compiled": "a step compiled by XLA",
+}
+
+
+def check_on_gpus(subject: Subject, host: Host, serves: Callable[[Gpu], bool]) -> Iterator[Finding]:
+    """Of each model that the stack serves, the card with the most free memory that this process may use."""
+    served = {selector: gpu for gpu, selector in zip(host.gpus, host.selectors, strict=True) if serves(gpu)}
+    memory = {each.selector: each for each in gpu_memory_holders() if each.selector in served}
+    yield from memory_findings(list(memory.values()), others=len(served) - len(memory))
+    for gpu in dict.fromkeys(served.values()):
+        cards = [selector for selector, model in served.items() if model == gpu]
+        card = max(cards, key=lambda each: memory[each].free_mib if each in memory else math.inf)
+        if card in memory and is_full(memory[card]):
+            yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subject)
+            continue
+        env = subject.variables | {"CUDA_VISIBLE_DEVICES": card, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
+        seconds = _SECONDS_TO_COMPILE if subject.compiles_kernels else _SECONDS
+        steps = run_probe(subject.python, ["import", "list", *_WORK], env=env, seconds=seconds)
+        if optional := _optional_xla_failure(gpu, steps):
+            del steps["compiled"]
+            yield optional
+        yield _judge(gpu, steps, subject)
+
+
+def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step]) -> Finding | None:
+    """Where ordinary training does not use XLA, the GPU is still good without it."""
+    if "compiled" not in steps or not steps["compiled"].failure:
+        return None
+    if within(steps["import"].result["version"], packaging_facts()["xla"]["by_default"]):
+        return None
+    return Finding(
+        code="xla-failed",
+        severity="warning",
+        message=f"XLA fails on {gpu.name}. In this release only programs that turn it on use it.",
+        evidence=steps["compiled"].failure,
+        fix="leave jit_compile off, or give this output to `envsmith diagnose -`",
+    )
+
+
+def _judge(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding:
+    listing = steps.get("list") or steps["import"]
+    if listing.failure or not listing.result["gpus"]:
+        return Finding(
+            code="gpu-not-listed",
+            severity="error",
+            message=f"TensorFlow does not list {gpu.name}, so it would run on the CPU.",
+            evidence=listing.failure or tuple(listing.log.splitlines()[-8:]),
+            fix=f"check that nvidia-smi works, then run `{subject.verify_command}`",
+        )
+    failed = [step for step in steps.values() if step.failure]
+    if not failed:
+        done = [
+            label for name, label in _WORK.items() if name in steps and not steps[name].result.get("skipped")
+        ]
+        message = f"{gpu.name} computes the CPU's numbers: {', '.join(done)}."
+        return Finding(code="gpu-computes", severity="info", message=message)
+    wrong = [step for step in failed if step.failure[-1].startswith("ArithmeticError")]
+    what = " and ".join(_WORK[step.name] for step in wrong or failed)
+    return Finding(
+        code="gpu-wrong-numbers" if wrong else "gpu-compute-failed",
+        severity="error",
+        message=f"{gpu.name} is listed, but {'gives wrong numbers' if wrong else 'fails'} at {what}.",
+        evidence=(wrong or failed)[0].failure,
+        fix=f"run `{subject.verify_command}`, which looks for the cause, and passes if the GPU was only busy",
+    )

@@ -1,0 +1,55 @@
+"""What became of the parts that NVIDIA's libraries open late."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from envsmith.matrix.late_libraries import DRIVER, LateLibrary
+from envsmith.model import Finding, Json
+from envsmith.verify.subject import Subject
+
+
+def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:
+    """`parts` is the answer of probe_parts.py."""
+    faults = {late: fault for late in subject.late_libraries if (fault := _fault(late, parts, subject))}
+    if parts["aborted"] or any(late.essential for late in faults):
+        yield Finding(
+            code="missing-cuda-library",
+            severity="error",
+            message="cuDNN cannot open all of its parts, so a program would die at its first convolution.",
+            evidence=tuple(dict.fromkeys([*parts["aborted"].values(), *faults.values()])),
+            fix=_fix(list(faults), subject),
+        )
+    elif faults:
+        names = " and ".join(dict.fromkeys(late.name for late in faults))
+        yield Finding(
+            code="late-library-missing",
+            severity="warning",
+            message=f"NVIDIA's libraries do not get the environment's {names}, which they open while "
+            "they work. Operations that need it are slower or fail.",
+            evidence=tuple(dict.fromkeys(faults.values())),
+            fix=_fix(list(faults), subject),
+        )
+
+
+def _fault(late: LateLibrary, parts: Json, subject: Subject) -> str | None:
+    said, path = parts["unopened"].get(late.name), parts["opened"].get(late.name)
+    if late.real_name == DRIVER:
+        # Where there is no driver, only a link that envsmith should have made can be missed.
+        unlinked = subject.self_contained and DRIVER not in (said or "")
+        return said if parts["driver"] or unlinked else None
+    if (
+        not said
+        and path
+        and subject.self_contained
+        and not Path(path).is_relative_to(subject.prefix.resolve())
+    ):
+        return f"{late.name} is {path}"
+    return str(said) if said else None
+
+
+def _fix(faulty: list[LateLibrary], subject: Subject) -> str:
+    if subject.self_contained:
+        return subject.repair_command
+    links = [f"beside {late.by}, make {late.name} a link to {late.real_name}" for late in faulty]
+    steps = "; ".join(links) or "install cuDNN again, whole and in one version"
+    return f"{steps}; or build an environment with `envsmith create`"

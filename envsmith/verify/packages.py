@@ -1,0 +1,97 @@
+"""Python packages that have moved on from the TensorFlow beside them."""
+
+from collections.abc import Iterator
+
+from packaging.requirements import InvalidRequirement, Requirement
+from packaging.utils import canonicalize_name
+from packaging.version import InvalidVersion, Version
+
+from envsmith.matrix.load import Matrix
+from envsmith.matrix.rows import Build
+from envsmith.model import Finding, Severity
+from envsmith.resolver.stacks import companions_of
+from envsmith.system.shell import command_line
+from envsmith.system.versions import numbers, within
+from envsmith.verify.installation import Installation
+
+
+def package_findings(build: Build, installation: Installation, matrix: Matrix) -> Iterator[Finding]:
+    title = f"TensorFlow {build.version}"
+    bounds = [row for row in matrix.dependencies["bounds"] if within(build.version, row["releases"])]
+    if build.flavor or "+" in build.version:
+        bounds = []  # Those were found for the published builds.
+    declared = _declared(build, installation)
+    wanted = [*(Requirement(row["requirement"]) for row in bounds), *declared]
+    said = set()
+
+    def broken(requirement: Requirement, code: str, severity: Severity, why: str) -> Iterator[Finding]:
+        name = canonicalize_name(requirement.name)
+        version = _version(name, installation)
+        if version is None or name in said or requirement.specifier.contains(version, prereleases=True):
+            return
+        said.add(name)
+        together = ",".join(
+            sorted(
+                {
+                    str(s)
+                    for each in (*wanted, requirement)
+                    if canonicalize_name(each.name) == name
+                    for s in each.specifier
+                }
+            )
+        )
+        yield Finding(
+            code=code,
+            severity=severity,
+            message=f"{name} {version} does not suit {title}: {why}.",
+            evidence=(f"{title} needs {requirement}",),
+            fix=command_line([installation.python, "-m", "pip", "install", name + together]),
+        )
+
+    for row in bounds:
+        yield from broken(
+            Requirement(row["requirement"]), row["code"], row.get("severity", "error"), row["symptom"]
+        )
+    codes = {
+        canonicalize_name(Requirement(row["requirement"]).name): row["code"]
+        for row in matrix.dependencies["bounds"]
+    }
+    for requirement in declared:
+        name = canonicalize_name(requirement.name)
+        version = _version(name, installation)
+        too_old = version and any(
+            s.operator in (">=", ">", "~=", "==") and numbers(str(version)) < numbers(s.version)
+            for s in requirement.specifier
+        )
+        code = codes.get(name, "dependency-mismatch")
+        code = "dependency-mismatch" if too_old and code.endswith("too-new") else code
+        yield from broken(requirement, code, "warning", "it is outside the range that TensorFlow declares")
+    for companion in map(Requirement, companions_of(build.version, matrix)):
+        code = codes.get(canonicalize_name(companion.name), "companion-mismatch")
+        yield from broken(companion, code, "warning", "it was made for another release")
+
+
+def _version(name: str, installation: Installation) -> Version | None:
+    try:
+        return Version(installation.packages[name].version) if name in installation.packages else None
+    except (InvalidVersion, TypeError):
+        return None
+
+
+def _declared(build: Build, installation: Installation) -> list[Requirement]:
+    distribution = installation.packages.get(build.distribution)
+    python = {
+        "python_version": installation.python_version,
+        "python_full_version": installation.python_version,
+        "extra": "",
+    }
+    found = []
+    for line in (distribution.requires if distribution else None) or ():
+        try:
+            requirement = Requirement(line)
+        except InvalidRequirement:
+            continue
+        if not requirement.marker or requirement.marker.evaluate(python):
+            requirement.marker = None
+            found.append(requirement)
+    return found

@@ -1,0 +1,69 @@
+"""Running checks/probes in an environment's own Python, in a child process with a time limit."""
+
+import json
+import signal
+import tempfile
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from envsmith.model import Json
+from envsmith.system import process
+from envsmith.system.time_limits import seconds_for
+
+PROBE = Path(__file__).parents[1] / "frameworks" / "tensorflow" / "probes" / "probe.py"
+_MARK = "envsmith-probe "
+_SHOWN_LINES = 12
+
+
+@dataclass(frozen=True, kw_only=True)
+class Step:
+    name: str
+    result: Json = field(default_factory=dict)
+    failure: tuple[str, ...] = ()
+    """The end of the traceback, or of the log if the process died. Empty if the step passed."""
+    log: str = ""
+
+
+def run_probe(
+    python: Path,
+    steps: Sequence[str],
+    *,
+    libraries: Sequence[str] = (),
+    env: Mapping[str, str],
+    seconds: float,
+) -> dict[str, Step]:
+    """The steps that ended, and the one that the process died in, if it did."""
+    seconds = seconds_for("CHECK", seconds)
+    with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
+        # Keras reads its settings from the home folder, and writes them there.
+        private = {"KERAS_HOME": scratch, "PYTHONIOENCODING": "utf-8"}
+        command: list[str | Path] = [python, PROBE, *steps, "--", *libraries]
+        outcome = process.run(command, env={**env, **private}, cwd=Path(scratch), timeout=seconds)
+    ended = {}
+    for line in outcome.stdout.splitlines():
+        if line.startswith(_MARK):
+            try:
+                result = json.loads(line.removeprefix(_MARK))
+            except ValueError:
+                continue  # The process died in the middle of the line.
+            name, failure = result["step"], _last_lines(result.get("error", ""))
+            ended[name] = Step(name=name, result=result, failure=failure, log=outcome.stderr)
+    unfinished = [name for name in steps if name not in ended]
+    if unfinished and not (outcome.ok and any(step.failure for step in ended.values())):
+        failure = (*_last_lines(outcome.tail), _death(outcome, seconds))
+        ended[unfinished[0]] = Step(name=unfinished[0], failure=failure, log=outcome.stderr)
+    return ended
+
+
+def _last_lines(text: str) -> tuple[str, ...]:
+    lines = [line.rstrip() for line in text.splitlines() if line.strip() and not line.startswith(_MARK)]
+    return tuple(line[:500] for line in lines[-_SHOWN_LINES:])
+
+
+def _death(outcome: process.Outcome, seconds: float) -> str:
+    if outcome.timed_out:
+        return f"stopped after {seconds:g} seconds (ENVSMITH_CHECK_TIMEOUT allows more)"
+    if outcome.returncode < 0:
+        return f"the process died: {signal.strsignal(-outcome.returncode)}"
+    return f"the process ended with status {outcome.returncode}"

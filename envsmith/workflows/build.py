@@ -1,0 +1,288 @@
+"""Building a lock into an environment, checking it, and removing it."""
+
+import re
+from collections.abc import Callable
+from contextlib import nullcontext, suppress
+from dataclasses import dataclass, replace
+from datetime import UTC, datetime
+from pathlib import Path
+
+from envsmith.building import known_prefixes, transaction
+from envsmith.building.carrying import SetAside
+from envsmith.building.drift import find_drift
+from envsmith.building.environment import (
+    OWN_FOLDER,
+    Environment,
+    read_environment,
+    verified_mark,
+    write_record,
+)
+from envsmith.building.install import install
+from envsmith.building.inventory import Inventory, eggs_in, note_written, site_packages_in
+from envsmith.building.kernelspec import remove_kernels
+from envsmith.building.layout import Layout
+from envsmith.building.link_scripts import skipped_scripts
+from envsmith.building.places import is_writable, longest_prefix, nearest_existing
+from envsmith.building.project_code import changed_projects, note_code
+from envsmith.building.pypi_install import check_local_packages
+from envsmith.building.python_setup import check_prefix_suits
+from envsmith.building.space import check_space
+from envsmith.building.underway import Underway
+from envsmith.building.wiring import add_late_links
+from envsmith.errors import BuildError, InputError
+from envsmith.hardware.detect.host import Host
+from envsmith.locks.folder import import_writer_meanwhile, write_lock
+from envsmith.locks.lock import Lock, describe_changes
+from envsmith.locks.pack_file import Pack
+from envsmith.model import Finding, Gpu
+from envsmith.resolver.resolve import judge_stack
+from envsmith.system.progress import Progress
+from envsmith.system.settings import Settings
+from envsmith.verify.built import shadow_warnings, subject_of
+from envsmith.verify.cpu import check_on_cpu, remaining
+from envsmith.verify.gpu import check_on_gpus
+from envsmith.verify.subject import Subject
+from envsmith.workflows.host import check_host, objections_here
+from envsmith.workflows.resolving import current_matrix
+
+Confirm = Callable[[Environment, list[str]], bool]
+"""Asked, with the changes, before an environment is replaced."""
+_MOST_NAMED = 20
+
+
+@dataclass(frozen=True, kw_only=True)
+class Order:
+    """A lock, where to build it, and where it came from."""
+
+    lock: Lock
+    prefix: Path
+    name: str
+    recipe: str | None = None
+    commit: str | None = None
+    pack: Pack | None = None
+
+
+@dataclass(frozen=True, kw_only=True)
+class Built:
+    environment: Environment
+    findings: tuple[Finding, ...]
+    changed: bool
+    """False if the environment was already as asked."""
+
+
+def build_order(
+    order: Order, *, host: Host, confirm: Confirm, settings: Settings, progress: Progress, check: bool = True
+) -> Built:
+    lock, prefix = order.lock, order.prefix
+    check_host(lock.stack, lock.target, host)
+    transaction.recover(prefix)
+    transaction.check_free(prefix)
+    environment, findings = None if transaction.is_changing(prefix) else _already_met(order), None
+    if environment is None:
+        if not order.pack:
+            check_local_packages(lock)
+        check_prefix(prefix)
+        check_prefix_suits(Layout(prefix, lock.target.platform, lock.stack.python))
+        existed = prefix.exists()
+        with transaction.holding(prefix, lambda: progress.say(f"Waiting for another envsmith in {prefix}")):
+            environment = _already_met(order)
+            if environment is None:
+                environment, findings = _replace(order, confirm, settings, progress, check, existed)
+    known_prefixes.remember("built", prefix)
+    known_prefixes.forget("left", prefix)
+    built = findings is not None
+    changed = built or _repair(environment, progress)
+    if check and not built and not verified_mark(prefix).exists():
+        findings = _check(lock, environment.layout, progress)
+        if any(finding.severity == "error" for finding in findings):
+            return Built(environment=environment, findings=tuple(findings), changed=changed)
+    on_gpu = []
+    # A second run of a command whose GPU check failed must not pass for a yes.
+    if check and not any(finding.code == "check-remaining" for finding in findings or ()):
+        on_gpu = check_gpus_here(lock, subject_of(lock, environment.layout), host, progress)
+    everything = (
+        *(findings or ()),
+        *on_gpu,
+        *skipped_scripts(prefix),
+        *shadow_warnings(lock, environment.layout),
+    )
+    return Built(environment=environment, findings=everything, changed=changed)
+
+
+def check_prefix(prefix: Path) -> None:
+    hint = "choose another with --prefix"
+    if any(sign in str(prefix)[len(prefix.drive) :] for sign in ":;\n"):
+        raise InputError(f"{str(prefix)!r} cannot go on PATH, as it holds a separator", hint=hint)
+    if re.search("[\ud800-\udfff]", str(prefix)):
+        raise InputError(
+            f"{prefix} is not UTF-8 text here", hint=f"use a UTF-8 locale (LC_ALL=C.UTF-8), or {hint}"
+        )
+    if len(str(prefix)) > longest_prefix():
+        raise InputError(
+            f"{prefix} is too long: Windows limits paths to 260 characters, and TensorFlow's take over 140",
+            hint=f"choose one of at most {longest_prefix()} characters with --prefix, or have "
+            "LongPathsEnabled set",
+            code="path-too-long",
+        )
+    if not is_writable(prefix):
+        raise InputError(
+            f"cannot build in {prefix}: {nearest_existing(prefix)} is not a writable folder", hint=hint
+        )
+
+
+def check_gpus_here(lock: Lock, subject: Subject, host: Host, progress: Progress) -> list[Finding]:
+    if not (lock.target.gpus and lock.stack.libraries):
+        return []
+
+    def serves(gpu: Gpu) -> bool:
+        return not objections_here(lock, gpu, host)
+
+    findings: list[Finding] = []
+    tried = {gpu.compute_capability for gpu in host.gpus if serves(gpu)}
+    if tried:
+        here = replace(host.as_target(), gpus=tuple(filter(serves, host.gpus)))
+        compiles = judge_stack(lock.stack, here, current_matrix()).verdict == "jit"
+        slow = " (the driver compiles kernels now, which can take many minutes)" * compiles
+        subject = replace(subject, compiles_kernels=subject.compiles_kernels or compiles)
+        with progress.step(f"Checking on the GPU{slow}"):
+            findings += check_on_gpus(subject, host, serves)
+    if untried := [gpu.name for gpu in lock.target.gpus if gpu.compute_capability not in tried]:
+        findings.append(remaining(f"Nothing was computed on {' or '.join(untried)}", subject))
+    return findings
+
+
+def remove_environment(environment: Environment, progress: Progress) -> list[str]:
+    """Returns the user's files, which stay in the prefix."""
+    prefix = environment.prefix
+    if not is_writable(prefix):
+        raise InputError(f"you may not change {prefix}", hint="ask its owner to remove it")
+    with transaction.holding(
+        prefix, lambda: progress.say(f"Waiting for another envsmith in {prefix}"), keep=False
+    ):
+        current = read_environment(prefix)
+        kept = transaction.delete(current) if current else []
+    remove_kernels(prefix)
+    known_prefixes.forget("built", prefix)
+    return kept
+
+
+def _repair(environment: Environment, progress: Progress) -> bool:
+    """Adds the links that an earlier envsmith did not make. That needs no rebuild, so nothing is asked."""
+    prefix = environment.prefix
+    added = add_late_links(environment.lock, environment.layout) if is_writable(prefix) else []
+    if added:
+        verified_mark(prefix).unlink(missing_ok=True)
+        progress.say(f"Added the links that NVIDIA's libraries lacked in {prefix}.")
+    return bool(added)
+
+
+def _differences(old: Environment, lock: Lock) -> list[str]:
+    try:
+        if old.lock.same_environment(lock):
+            return [f"! {change}" for change in find_drift(old).changed]
+        return describe_changes(old.lock, lock) or ["~ the same versions, from other files"]
+    except InputError as error:
+        return [f"! {error.message}"]
+
+
+def _new_code(old: Environment, order: Order) -> list[str]:
+    """The local projects whose code is not what was installed, in an environment of the same lock."""
+    if order.pack:
+        return [name for name, built in order.lock.projects.items() if old.lock.projects.get(name) != built]
+    return changed_projects(order.lock, old.layout)
+
+
+def _already_met(order: Order) -> Environment | None:
+    old = read_environment(order.prefix)
+    return old if old and not _differences(old, order.lock) and not _new_code(old, order) else None
+
+
+def _replace(
+    order: Order, confirm: Confirm, settings: Settings, progress: Progress, check: bool, existed: bool
+) -> tuple[Environment, list[Finding]]:
+    prefix, build = order.prefix, Underway(order.lock, settings.cache_dir)
+    transaction.check_free(prefix)
+    old = read_environment(prefix)
+    inventory = _agree_to_replace(old, order, confirm, progress) if old else None
+    check_space(order.lock, prefix, settings)
+    set_aside: SetAside = []
+    with transaction.rebuilding(prefix, inventory, build, set_aside, existed=existed) as made:
+        findings = _install_and_check(order, settings, progress, check=check)
+        environment = _record(order, made())
+    for taken, spare in set_aside:
+        message = f"The new build has its own {taken.relative_to(prefix)}, so yours is now {spare}."
+        findings.append(Finding(code="file-set-aside", severity="warning", message=message))
+    return environment, findings
+
+
+def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress: Progress) -> Inventory:
+    changes = _differences(old, order.lock)
+    code = [] if changes else [f"~ {name}: its code has changed" for name in _new_code(old, order)]
+    site = site_packages_in(old.prefix)
+    try:
+        changes += [f"- {added} (installed later)" for added in find_drift(old).added]
+    except InputError:
+        changes.append("- whatever was installed later")
+    changes += [f"- {egg.name} (installed later)" for egg in (eggs_in(site) if site else ())]
+    inventory = transaction.inventory_of(old.prefix)
+    kept = [f"= {path} (you changed it; kept, as {path}.kept if it is replaced)" for path in inventory.edited]
+    kept += [f"= {path} (yours; kept)" for path in sorted(inventory.added)[:_MOST_NAMED]]
+    if len(inventory.added) > _MOST_NAMED:
+        kept.append(f"= {len(inventory.added) - _MOST_NAMED} more files of yours")
+    if not changes:
+        # It is the environment that was asked for, and nothing is dropped.
+        progress.say("\n  ".join([f"Building {old.prefix} again:", *code, *kept]))
+    elif not confirm(old, [*code, *changes, *kept]):
+        raise InputError(
+            f"{order.prefix} holds another environment, which was left as it is",
+            hint="add --yes to replace it, or choose another with --name or --prefix",
+            code="environment-exists",
+        )
+    return inventory
+
+
+def _install_and_check(order: Order, settings: Settings, progress: Progress, *, check: bool) -> list[Finding]:
+    lock = order.lock
+    layout = Layout(order.prefix, lock.target.platform, lock.stack.python)
+    import_writer_meanwhile()
+    with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
+        install(lock, layout, order.name, settings, progress, files, thorough=check)
+    write_lock(lock, order.prefix / OWN_FOLDER)
+    note_written(lock, layout)
+    note_code(lock, layout)
+    findings = _check(lock, layout, progress) if check else []
+    if errors := [finding for finding in findings if finding.severity == "error"]:
+        lines = [
+            line for error in errors for line in (error.message, *(f"  {each}" for each in error.evidence))
+        ]
+        raise BuildError(
+            "\n".join(["the new environment failed its checks, so the build was undone.", *lines]),
+            hint="drop or pin the package that the error names; --no-verify keeps the environment "
+            "to look into",
+            code=errors[0].code,
+        )
+    return findings
+
+
+def _check(lock: Lock, layout: Layout, progress: Progress) -> list[Finding]:
+    with progress.step("Checking that it trains"):
+        findings = check_on_cpu(subject_of(lock, layout))
+    # An environment that may only be read is checked each time.
+    with suppress(OSError):
+        if not any(each.severity == "error" or each.code == "check-remaining" for each in findings):
+            verified_mark(layout.prefix).touch()
+    return findings
+
+
+def _record(order: Order, owned: tuple[str, ...]) -> Environment:
+    environment = Environment(
+        prefix=order.prefix,
+        name=order.name,
+        description=order.lock.describe(),
+        created=datetime.now(UTC).isoformat(timespec="seconds"),
+        owned=owned,
+        recipe=order.recipe,
+        commit=order.commit,
+    )
+    write_record(environment)
+    return environment
