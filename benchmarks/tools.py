@@ -12,7 +12,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 
 from benchmarks.measuring import Sample, measure
 from envsmith.locks.lock import Lock
-from envsmith.matrix.package_names import pypi_name
+from envsmith.matrix.packaging import pypi_name
 from envsmith.system.files import remove_tree
 from tests.conftest import tool
 from tests.other_tools import conda_forge_only

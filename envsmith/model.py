@@ -5,15 +5,16 @@ from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-Platform = Literal["linux-64", "win-64"]
+from envsmith.released import ReleasedRequest, ReleasedStack, ReleasedTarget
+
+Platform = str
+"""The name of a row in matrices/platforms.toml, such as linux-64."""
 Verdict = Literal["native", "jit", "cpu", "incompatible"]
 Evidence = Literal["proven", "measured", "declared"]
 """Best first: these very builds were built and trained; their kernels were read; their makers say so."""
 Severity = Literal["error", "warning", "info"]
-Source = Literal["conda", "pypi"]
+Registry = Literal["conda", "pypi"]
 AlternativeKind = Literal["upgrade", "downgrade", "flavor", "source-build", "toolkit", "driver", "wsl", "cpu"]
-Options = tuple[tuple[str, str], ...]
-"""Command-line options as the user gave them, such as (("--gpu", "V100"),)."""
 Json = dict[str, Any]
 
 
@@ -45,7 +46,7 @@ class Gpu:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Target:
+class Target(ReleasedTarget):
     """Where a stack will run. No GPUs means the CPU; None means unknown, which is no obstacle."""
 
     platform: Platform = "linux-64"
@@ -54,8 +55,6 @@ class Target:
     glibc: str | None = None
     avx: bool | None = None
     wsl: bool = False
-    options: Options = ()
-    """How the user described it, for suggested commands to repeat. Empty when it was detected."""
     warnings: tuple["Note", ...] = ()
     """What detection has to say, such as that it found no GPU. Resolutions pass these on."""
 
@@ -72,10 +71,10 @@ class Target:
 
 @dataclass(frozen=True, kw_only=True)
 class Leeway:
-    """What came from an old project's file, and so may give way."""
+    """Pins from a project file, which the solver may change."""
 
     pins: frozenset[str] = frozenset()
-    """Those entries of the request's `pip` and `conda`."""
+    """The entries of the request's `pip` and `conda` that came from that file."""
     python: str | None = None
     """The project's Python, as a PEP 440 range."""
     exported: bool = False
@@ -83,20 +82,18 @@ class Leeway:
     strict: bool = False
     """Refuse instead of changing a pin."""
     notes: tuple["Note", ...] = ()
-    """How the file was read."""
+    """What the user should know of how the file was read."""
 
 
 @dataclass(frozen=True, kw_only=True)
-class Request:
-    """What the user wants."""
+class Request(ReleasedRequest):
+    """What the user wants: a `release` of a `framework`, and these."""
 
-    tensorflow: str = "latest"
-    """A series (1.14), a version (2.5.0), a PEP 440 range or "latest"."""
     python: str | None = None
     cuda: str | None = None
     flavor: str | None = None
     wheel: Path | None = None
-    """The user's own TensorFlow wheel, in place of a release."""
+    """The user's own wheel of the framework, in place of a release."""
     pip: tuple[str, ...] = ()
     conda: tuple[str, ...] = ()
     channels: tuple[str, ...] = ()
@@ -105,8 +102,6 @@ class Request:
     name: str | None = None
     folder: Path | None = None
     """What relative paths in `pip` start from. None is the current folder."""
-    options: Options | None = None
-    """Options that suggested commands repeat in place of the fields above (--recipe, --from)."""
     leeway: Leeway | None = None
 
 
@@ -114,7 +109,7 @@ class Request:
 class Package:
     """A package that the resolver chose."""
 
-    source: Source
+    source: Registry
     name: str
     version: str
     """Exact, or a prefix that ends in ".*"."""
@@ -125,39 +120,50 @@ class Package:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Stack:
-    """TensorFlow, Python, CUDA and cuDNN, chosen together, with all that locking and wiring need."""
+class StackBuild:
+    """The build of one framework that a stack holds, with the CUDA libraries that were chosen for it."""
 
-    tensorflow: str
-    python: str
+    framework: str
+    title: str
+    release: str
+    distribution: str
+    """Its name on the package index, which need not be the framework's."""
+    flavor: str | None = None
+    own_wheel: bool = False
     cuda: str | None = None
     cudnn: str | None = None
-    min_driver: str | None = None
-    flavor: str | None = None
-    distribution: str
-    """TensorFlow's name on the package index, such as tensorflow-gpu."""
-    own_wheel: bool = False
-    packages: tuple[Package, ...] = ()
-    """The CUDA libraries, cuDNN, ptxas and libdevice."""
     libraries: tuple[str, ...] = ()
-    """File names that TensorFlow must be able to load, such as libcublas.so.10.0. Never the driver's."""
+    """File names that it must be able to load, such as libcublas.so.10.0. Never the driver's."""
     kernels: tuple[tuple[str, str, str], ...] = ()
     """Each group's machine code, PTX and PTX version, to judge a build that the matrix does not have."""
     links_driver: bool = False
-    """TensorFlow cannot even be imported without NVIDIA's driver."""
+    """It cannot even be imported without NVIDIA's driver."""
+    needs_avx: bool = False
+
+    def __str__(self) -> str:
+        return f"{self.title} {self.release}"
+
+
+@dataclass(frozen=True, kw_only=True)
+class Stack(ReleasedStack):
+    """A Python, a build of each framework and its CUDA libraries, with all that locking and wiring need."""
+
+    builds: tuple[StackBuild, ...] = ()
+    min_driver: str | None = None
+    packages: tuple[Package, ...] = ()
+    """The CUDA libraries, cuDNN, ptxas and libdevice."""
     compiles_kernels: bool = False
     """The driver compiles some kernels at first use, so its cache must be large."""
     glibc: str | None = None
     """The oldest glibc that the lock is solved for."""
-    needs_avx: bool = False
     cutoff: date | None = None
     """PyPI is read as it stood at the start of this day."""
     bounds: tuple[str, ...] = ()
-    """Requirements that keep TensorFlow working. They hold if the package is installed, and never lift."""
+    """Requirements that keep the frameworks working. They apply to any installed package, whatever the cut-off."""
     companions: tuple[str, ...] = ()
-    """Versions of Keras, Addons and the like that suit this release. They hold unless the user pins one."""
+    """The versions of add-on packages that suit these releases. They apply unless the user pins one."""
     requirements: tuple[str, ...] = ()
-    """What TensorFlow needs but does not declare."""
+    """What the frameworks need but do not declare."""
     variables: tuple[tuple[str, str], ...] = ()
     """Environment variables that mend known issues."""
     missing_channel: str | None = None
@@ -167,11 +173,20 @@ class Stack:
     evidence: Evidence | None = None
     """None in a lock, since the matrix may know more when the lock is read."""
 
+    def __post_init__(self) -> None:
+        # A program may give or replace the released fields alone, and the builds must then follow.
+        own = StackBuild(**self._released_build())
+        object.__setattr__(self, "builds", (own, *(b for b in self.builds if b.framework != own.framework)))
+
+    @property
+    def build(self) -> StackBuild:
+        """The first, whose CUDA and cuDNN are shown as the stack's."""
+        return self.builds[0]
+
     def describe(self) -> str:
-        parts = {"TensorFlow": self.tensorflow, "Python": self.python, "CUDA": self.cuda, "cuDNN": self.cudnn}
-        if self.flavor:
-            parts["TensorFlow"] = f"{self.tensorflow} ({self.flavor})"
-        return ", ".join(f"{name} {version}" for name, version in parts.items() if version)
+        builds = [f"{build} ({build.flavor})" if build.flavor else str(build) for build in self.builds]
+        parts = {"Python": self.python, "CUDA": self.cuda, "cuDNN": self.cudnn}
+        return ", ".join([*builds, *(f"{name} {version}" for name, version in parts.items() if version)])
 
     def describe_evidence(self) -> str:
         if self.proven:
@@ -183,13 +198,12 @@ class Stack:
         return "declared: from its makers' tables; some of its binaries were not read"
 
     def to_json(self) -> Json:
-        return {
-            "tensorflow": self.tensorflow,
+        return {build.framework: build.release for build in self.builds} | {
             "python": self.python,
             "cuda": self.cuda,
             "cudnn": self.cudnn,
             "min_driver": self.min_driver,
-            "flavor": self.flavor,
+            "flavor": self.build.flavor,
             "proven": self.proven and self.proven.isoformat(),
             "evidence": self.evidence,
         }
@@ -209,9 +223,14 @@ class Note:
 
 @dataclass(frozen=True, kw_only=True)
 class Alternative:
+    """A way out: a changed request and target."""
+
     kind: AlternativeKind
     summary: str
     command: str
+    """Empty until envsmith.spelling has written it."""
+    request: Request | None = None
+    target: Target | None = None
     evidence: Evidence | None = None
     """Of the stack that it leads to. None for a source build."""
 
@@ -240,7 +259,7 @@ class RuleOutcome:
 class Resolution:
     verdict: Verdict
     summary: str
-    """One sentence, such as "TensorFlow 1.14.0 cannot run on NVIDIA RTX A6000 (compute capability 8.6)."."""
+    """One sentence that says what runs, or cannot run, on what."""
     request: Request
     target: Target
     stack: Stack | None = None

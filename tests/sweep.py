@@ -16,8 +16,8 @@ from datetime import date
 from pathlib import Path
 
 from envsmith.hardware.target import find_target
+from envsmith.matrix.frameworks import Proof
 from envsmith.matrix.load import load_matrix
-from envsmith.matrix.rows import Proof
 from envsmith.matrix.store import shipped_folder
 from envsmith.model import Request
 from envsmith.resolver.evidence import proven_stack
@@ -31,7 +31,7 @@ from envsmith.system.versions import numbers, series, within
 from tests.conftest import WITH_GPU
 from tests.real import support
 
-PROVEN = shipped_folder().parent / "proven.csv"
+PROVEN = shipped_folder().parent / "frameworks" / "tensorflow" / "proven.csv"
 ODD_PATCHES = ("1.15.0", "2.6.0", "2.8.0", "2.14.0", "2.15.0", "2.16.1")
 
 
@@ -61,7 +61,7 @@ def jobs(matrix):
 
 
 def prove(proof, stack, gpu, folder):
-    options = ["--tf", f"=={proof.tensorflow}", "--gpu", gpu, "--exclude-newer", proof.cutoff, "--json"]
+    options = ["--tf", f"=={proof.release}", "--gpu", gpu, "--exclude-newer", proof.cutoff, "--json"]
     env = os.environ | {"ENVSMITH_DATA_DIR": str(folder / "data")}
     if proof.level == "locked":
         support.run(sys.executable, "-m", "envsmith", "lock", *options, cwd=folder, env=env)
@@ -112,7 +112,7 @@ def main(spans):
     waiting = [
         (proof, stack, gpu)
         for proof, stack, gpu in jobs(matrix)
-        if proof[:-1] not in done and any(within(proof.tensorflow, span) for span in spans or [".."])
+        if proof[:-1] not in done and any(within(proof.release, span) for span in spans or [".."])
     ]
     failed = 0
     for number, (proof, stack, gpu) in enumerate(waiting, 1):
@@ -124,11 +124,11 @@ def main(spans):
             except AssertionError as error:
                 failed, outcome = failed + 1, f"FAILED\n{error}\n"
         print(
-            f"{proof.tensorflow} {' '.join(proof.stack)}: {outcome} ({time.monotonic() - started:.0f} s)",
+            f"{proof.release} {' '.join(proof.stack)}: {outcome} ({time.monotonic() - started:.0f} s)",
             flush=True,
         )
-        if number == len(waiting) or waiting[number][0].tensorflow != proof.tensorflow:
-            free_disk(proof.tensorflow)
+        if number == len(waiting) or waiting[number][0].release != proof.release:
+            free_disk(proof.release)
     print(f"{len(waiting) - failed} proven now, {len(done)} before, {failed} failed")
     return bool(failed)
 

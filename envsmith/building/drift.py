@@ -7,7 +7,8 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from envsmith.building.environment import Environment
 from envsmith.building.installed import not_from_conda
 from envsmith.building.wiring import broken_wiring
-from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.matrix.frameworks import framework_named
+from envsmith.released import FRAMEWORK
 
 _SHOWN_LINKS = 3
 
@@ -25,7 +26,10 @@ def find_drift(environment: Environment) -> Drift:
     conda = {name: f"{version} {build}" for name, version, build in records}
     pypi: dict[str, str] = {}
     changed, added = [], []
-    own, tensorflows = canonicalize_name(lock.stack.distribution), tensorflow_distributions()
+    own, tensorflows = (
+        canonicalize_name(lock.stack.build.distribution),
+        framework_named(FRAMEWORK).distributions,
+    )
     for found in not_from_conda(layout):
         name: str = canonicalize_name(found.metadata["Name"])
         if name in tensorflows and (name != own or name in pypi):

@@ -15,7 +15,7 @@ from envsmith.building.wiring import wire
 from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.solving.conda_cache import slow_to_unpack, unpack
 from envsmith.solving.conda_install import install_conda
 from envsmith.system.credentials import with_credentials
@@ -37,10 +37,10 @@ def install(
     """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again."""
     if lock.stack.libraries:
         # NVIDIA's conda packages say this from their post-link scripts, which are not run.
-        nvidia = packaging_facts()["nvidia"]
+        nvidia = packaging_facts()
         progress.say(
             "By downloading and using CUDA and cuDNN you accept NVIDIA's licences:\n"
-            f"  {nvidia['licence']}\n  {nvidia['cudnn_licence']}"
+            f"  {nvidia.cuda_licence}\n  {nvidia.cudnn_licence}"
         )
     private = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi)
     pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)

@@ -26,7 +26,7 @@ def register_kernel(environment: Environment) -> str:
     launch = [str(environment.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
     spec = {
         "argv": launch if environment.layout.windows else activated(environment.prefix, launch),
-        "display_name": f"{environment.name} (TensorFlow {environment.lock.stack.tensorflow})",
+        "display_name": f"{environment.name} ({environment.lock.stack.build})",
         "language": "python",
         "metadata": {"envsmith_prefix": str(environment.prefix)},
     }

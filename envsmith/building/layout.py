@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 from pathlib import Path
 
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Platform
 
 
@@ -14,7 +15,7 @@ class Layout:
 
     @property
     def windows(self) -> bool:
-        return self.platform == "win-64"
+        return is_windows(self.platform)
 
     @property
     def python(self) -> Path:

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Finding
 
 
@@ -13,7 +13,7 @@ def skipped_scripts(prefix: Path) -> list[Finding]:
         for moment in ("pre", "post")
         for script in sorted(prefix.glob(pattern.format(moment)))
     ]
-    notices = packaging_facts()["link_scripts"]["only_a_licence"]
+    notices = packaging_facts().scripts_with_only_a_licence
     return [
         Finding(
             code="link-script-skipped",

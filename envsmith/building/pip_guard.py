@@ -8,7 +8,8 @@ from packaging.utils import canonicalize_name
 
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
-from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.matrix.frameworks import framework_named
+from envsmith.released import FRAMEWORK
 from envsmith.solving.stubs import write_stub
 from envsmith.system.files import write_text
 
@@ -21,11 +22,11 @@ _ALIAS = "envsmith.alias"
 
 def write_pip_guard(lock: Lock, layout: Layout) -> None:
     stack = lock.stack
-    own = canonicalize_name(stack.distribution)
+    own = canonicalize_name(stack.build.distribution)
     installed = {package.name: package.version for package in lock.pypi}
     chosen = {own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
-    lines += _aliases(own, stack.tensorflow, layout.shared / "aliases")
+    lines += _aliases(own, stack.build.release, layout.shared / "aliases")
     lines += [*stack.bounds, *_declared(own, layout)]
     for companion in map(Requirement, stack.companions):
         version = installed.get(canonicalize_name(companion.name))
@@ -44,7 +45,7 @@ def is_alias(distribution: Distribution) -> bool:
 def _aliases(own: str, release: str, folder: Path) -> list[str]:
     """None is installed until a package asks for it, so `pip list` shows one TensorFlow until then."""
     version = f"{release.partition('+')[0]}+{_ALIAS}"
-    names = [name for name in tensorflow_distributions() if name != own]
+    names = [name for name in framework_named(FRAMEWORK).distributions if name != own]
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         write_stub(name, version, folder)

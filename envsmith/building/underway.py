@@ -8,7 +8,7 @@ import csv
 import json
 import re
 from collections.abc import Iterator
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, replace
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import Self
@@ -40,9 +40,8 @@ class Underway:
 
     @classmethod
     def from_json(cls, data: Json) -> Self:
-        lock = Lock(
-            **read_metadata(data["metadata"])[0],
-            channels=(),
+        lock = replace(
+            read_metadata(data["metadata"])[0],
             conda=tuple(CondaPackage(**each) for each in data["conda"]),
             pypi=tuple(PypiPackage(**each) for each in data["pypi"]),
         )

@@ -6,7 +6,7 @@ from datetime import date
 from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
 from envsmith.errors import InputError
 from envsmith.model import Request, Target
-from envsmith.resolver.commands import NO_WHEEL
+from envsmith.spelling.commands import NO_WHEEL
 from envsmith.workflows.asking import Aim, Asked, named_aim, overlay
 
 

@@ -62,7 +62,11 @@ def find_circumstances(
         )
     narrowed = versions != everything
     versions = narrow(
-        [v for v in versions if not within(v, curated.document("log-signatures")["rare_releases"])]
+        [
+            v
+            for v in versions
+            if not within(v, curated.document(matrix.framework.data("log-signatures"))["rare_releases"])
+        ]
     )
     releases = list({series(version): version for version in versions}.values())
 
@@ -76,9 +80,9 @@ def find_circumstances(
         )
         reasons = [each for each in judgement.reasons if target.gpus or each.code == "windows-native-no-gpu"]
         for issue in known_issues(judgement.plan, target, matrix) if judgement.works else ():
-            if code := issue.get("diagnosed_as"):
+            if code := issue.diagnosed_as:
                 suspected.add(code)
-                reasons.append(Note(code=code, message=issue["message"]))
+                reasons.append(Note(code=code, message=issue.message))
         for reason in {each.code: each for each in reasons}.values():
             refusals.setdefault(reason.code, []).append((version, reason))
     known = bool(facts.platform() or (given and dict(given.options).get("--platform")))

@@ -10,6 +10,7 @@ from envsmith.diagnose.matching import Piece, Watch
 from envsmith.diagnose.reading import pieces
 from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Finding, Json, Request, Severity, Target
 from envsmith.spelling.remedies import way_out
 from envsmith.system.versions import numbers, series
@@ -38,7 +39,7 @@ class Diagnosis:
 def diagnose(
     stream: BinaryIO, matrix: Matrix, *, tensorflow: str | None = None, target: Target | None = None
 ) -> Diagnosis:
-    data, facts = curated.document("log-signatures"), Facts()
+    data, facts = curated.document(matrix.framework.data("log-signatures")), Facts()
     signatures = [(row, Watch(row["patterns"])) for row in data["signatures"]]
     noise = [(row, Watch(row["patterns"])) for row in data["noise"]]
     clues = [(span, Watch([pattern])) for row in data["clues"] for pattern, span in row["releases"].items()]
@@ -167,7 +168,7 @@ def _ruled_out(code: str, facts: Facts, circumstances: Circumstances) -> bool:
             code == "cpu-only-build"
             and numbers(circumstances.releases[0]) >= (2, 1)
             and circumstances.platform_known
-            and target.platform == "linux-64"
+            and not is_windows(target.platform)
         )
         return bool(facts.lines("gpu")) or merged
     if code.startswith("python-too"):

@@ -14,6 +14,7 @@ from envsmith.errors import InputError
 from envsmith.exports.folder import exporting
 from envsmith.locks.folder import write_lock
 from envsmith.locks.lock import Lock
+from envsmith.matrix.platforms import is_windows
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled, shipped
 from envsmith.system.versions import numbers
@@ -25,7 +26,7 @@ _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*
 
 
 def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[str], None]) -> None:
-    if lock.target.platform != "linux-64":
+    if is_windows(lock.target.platform):
         raise InputError(
             f"containers are Linux, and this lock is for {lock.target.platform}",
             hint="add --platform linux-64",

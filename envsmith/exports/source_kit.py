@@ -10,14 +10,16 @@ from rattler import RepoDataRecord
 
 from envsmith.errors import IncompatibleError
 from envsmith.exports.folder import check_folder, exporting
+from envsmith.matrix import curated
+from envsmith.matrix.frameworks import Tested
 from envsmith.matrix.load import Matrix
 from envsmith.model import Json, Note, Request, Target
 from envsmith.resolver import source_builds
-from envsmith.resolver.commands import command_for
 from envsmith.resolver.judgement import judge
 from envsmith.resolver.plan import Plan
-from envsmith.resolver.stacks import cutoff_of
+from envsmith.resolver.stacks import bounds_of, cutoff_of
 from envsmith.solving.conda_solver import CondaSolver
+from envsmith.spelling.commands import command_for
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled
 from envsmith.system.settings import CONDA_FORGE, Settings
@@ -45,18 +47,18 @@ def export_kit(
         message = f"no kit for building TensorFlow {series(plan.version)} would help: {why}"
         raise IncompatibleError(message, hint=hint, code="source-build-would-not-help")
     assert plan.build
-    facts = matrix.source_builds
+    facts = curated.document(matrix.framework.data("source-builds"))
     # A fork says what it does differently from the release that it is of.
-    era = (source_builds.era_of(plan.version, matrix) or {}) | facts["forks"].get(plan.build.flavor, {})
+    era = (next(era for era in facts["eras"] if within(plan.version, era["releases"]))) | facts["forks"].get(
+        plan.build.flavor, {}
+    )
     folder = folder or Path(f"build-tf{series(plan.version)}")
     check_folder(folder)
 
     solver = CondaSolver([CONDA_FORGE], facts["platform"], None, settings)
-    bazel = era.get("bazel") or _tested(plan, matrix)["bazel"]
+    bazel = era.get("bazel") or _tested(plan, matrix).bazel
     tools, warnings = _tools(plan, era, bazel, solver, matrix)
-    bounds = [
-        row["requirement"] for row in matrix.dependencies["bounds"] if within(plan.version, row["releases"])
-    ]
+    bounds = bounds_of(plan.version, matrix)
     records = solver.solve_as_of(
         cutoff_of(plan.build, matrix), [*facts["packages"], *era.get("packages", ()), *tools], bounds, ()
     )
@@ -64,7 +66,7 @@ def export_kit(
     flags = [*era["flags"], *(["--config=cuda", *era.get("cuda_flags", ())] if target.gpus else [])]
     wheel_request = Request(tensorflow=series(plan.version), flavor=plan.build.flavor)
     values = {
-        "TITLE": f"{matrix.flavor(plan.build.flavor).get('title', 'TensorFlow')} {plan.version}",
+        "TITLE": f"{matrix.flavor(plan.build.flavor).title or matrix.framework.title} {plan.version}",
         "REPOSITORY": shlex.quote(era.get("repository", facts["repository"])),
         "TAG": shlex.quote(era.get("tag", f"v{plan.version.partition('.post')[0]}")),
         "BESIDE": "".join(f"fetch {shlex.join(each)}\n" for each in era.get("beside", ())),
@@ -88,11 +90,11 @@ def export_kit(
     return Kit(folder, (unproven, *warnings))
 
 
-def _tested(plan: Plan, matrix: Matrix) -> Json:
+def _tested(plan: Plan, matrix: Matrix) -> Tested:
     """A release that is newer than TensorFlow's table takes its last row."""
-    rows = [row for row in matrix.tested.values() if row["platform"] == matrix.source_builds["platform"]]
+    rows = [row for row in matrix.tested if row.platform == matrix.source_builds.platform]
     return max(
-        (row for row in rows if at_least(plan.version, row["series"])), key=lambda row: numbers(row["series"])
+        (row for row in rows if at_least(plan.version, row.series)), key=lambda row: numbers(row.series)
     )
 
 
@@ -110,7 +112,7 @@ def _tools(
     gcc = min(int(matrix.cuda(toolkit.version if toolkit else plan.build.cuda or "0").newest_gcc), era["gcc"])
     specs = [f"python {plan.python}.*", f"gxx_linux-64 {gcc}.*"]
     if era["cuda"] == "hermetic":
-        specs.append(f"clangxx {numbers(tested['compiler'].split()[1])[0]}.*")
+        specs.append(f"clangxx {numbers(tested.compiler.split()[1])[0]}.*")
     notes = []
     own_bazel = oldest("bazel", f"{bazel}..{numbers(bazel)[0]}" if numbers(bazel)[0] else bazel)
     if not own_bazel:
@@ -139,7 +141,7 @@ def _tools(
 
 
 def _answers(plan: Plan, era: Json, target: Target, matrix: Matrix) -> dict[str, str]:
-    facts = matrix.source_builds
+    facts = curated.document(matrix.framework.data("source-builds"))
     answers = {name: value for name, value in (facts["answers"] | era["answers"]).items() if name != "source"}
     # The machine that compiles is often not the one that runs.
     answers["CC_OPT_FLAGS"] = "-march=x86-64" if target.avx is False else "-mavx"

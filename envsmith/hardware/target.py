@@ -6,7 +6,9 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
-from envsmith.model import Gpu, Options, Target
+from envsmith.matrix.platforms import is_windows
+from envsmith.model import Gpu, Target
+from envsmith.released import Options
 
 # Each source is imported where it is used: a described target must not pay for detection.
 
@@ -62,7 +64,7 @@ def find_target(
         base,
         gpus=base.gpus + gpus,
         driver=own_driver or base.driver,
-        glibc=(own_glibc or base.glibc) if base.platform == "linux-64" else None,
+        glibc=(own_glibc or base.glibc) if not is_windows(base.platform) else None,
         wsl=base.wsl or is_wsl(platform or ""),
         options=(
             *(("--gpu", value) for value in given if described),

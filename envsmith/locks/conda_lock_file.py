@@ -1,6 +1,7 @@
 """Reading conda-lock.yml, quickly and without conda-lock."""
 
 import re
+from dataclasses import replace
 from pathlib import Path
 from typing import Any, get_args
 from urllib.parse import unquote
@@ -70,14 +71,15 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
     try:
         known, kinds = read_metadata(custom)
         # Release 0.1.0 left tokens in locks. Those still serve, and reach no copy.
-        known["inputs"] |= {
+        inputs = known.inputs | {
             key: sorted(set(redact_all(specs))) if key != "channels" else redact_all(specs)
-            for key, specs in known["inputs"].items()
+            for key, specs in known.inputs.items()
             if key in ("pip", "conda", "channels")
         }
-        known["extra_index"] = redact_all(known["extra_index"])
-        lock = Lock(
-            **known,
+        lock = replace(
+            known,
+            inputs=inputs,
+            extra_index=redact_all(known.extra_index),
             channels=tuple(
                 withhold(_checked(channel["url"], re.compile(r"\S+")), from_lock=True)
                 for channel in data["metadata"]["channels"]
@@ -96,8 +98,8 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
         for number in (stack.python, *filter(None, (stack.glibc, stack.min_driver, lock.target.driver))):
             _checked(number, _NUMBER)
         for word in (
-            stack.tensorflow,
-            stack.distribution,
+            stack.build.release,
+            stack.build.distribution,
             *lock.lifted,
             *filter(None, (stack.cuda, stack.cudnn)),
         ):

@@ -10,6 +10,7 @@ import yaml
 
 from envsmith.locks import link_wheel
 from envsmith.locks.lock import Lock, PypiPackage
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Json, Note
 from envsmith.system.shell import command_line
 
@@ -26,7 +27,7 @@ def environment_data(lock: Lock) -> Json:
         pip.append(f"./{link_wheel.FILE_NAME} --hash=sha256:{hashlib.sha256(wheel).hexdigest()}")
     conda = [f"{package.name}={package.version}={package.build}" for package in lock.conda]
     variables = lock.runtime_variables()
-    if lock.stack.libraries and lock.target.platform == "linux-64":
+    if lock.stack.libraries and not is_windows(lock.target.platform):
         variables = {"LD_LIBRARY_PATH": _library_path(lock)} | variables
     data = {"name": lock.name, "channels": list(lock.channels), "dependencies": [*conda, {"pip": pip}]}
     return data | ({"variables": variables} if variables else {})
@@ -37,7 +38,7 @@ def render_environment(lock: Lock, folder: Path) -> str:
     lines += [
         "# Build it with `envsmith create --lock FOLDER`, or with `conda env create -f environment.yml`."
     ]
-    windows = lock.target.platform == "win-64"
+    windows = is_windows(lock.target.platform)
     if link_wheel.link_wheel(lock):
         kept = (
             f"Keep {link_wheel.FILE_NAME} beside this file. It has library names without which cuDNN aborts."

@@ -21,7 +21,7 @@ _CLEARING_WORDS = {
 
 def describe_inputs(request: Request, target: Target) -> Json:
     described = {
-        "tensorflow": _compact(request.tensorflow),
+        "tensorflow": _compact(request.release),
         "python": _compact(request.python),
         "cuda": _compact(request.cuda),
         "flavor": request.flavor,

@@ -1,27 +1,35 @@
-"""What a lock knows beyond its packages, as the strings of conda-lock.yml's custom_metadata."""
+"""Format 1 of what a lock knows beyond its packages: the strings of conda-lock.yml's custom_metadata.
+
+Each key is written and read by name, so the model can change while the files stay. docs/locks.md describes
+them. A lock may come from anyone, so each value's type is checked as it is read.
+"""
 
 import json
 from collections.abc import Mapping
-from dataclasses import asdict, fields, is_dataclass
 from datetime import date
-from types import UnionType
-from typing import Any, Literal, Union, get_args, get_origin
+from typing import Any, TypeVar, get_args
 
 from envsmith.locks.lock import Lock
-from envsmith.model import Capability, Gpu, Json, Note, Package, Stack, Target
+from envsmith.matrix.platforms import platforms
+from envsmith.model import Capability, Gpu, Json, Note, Package, Registry, Stack, StackBuild, Target, Verdict
+from envsmith.released import FRAMEWORK, TITLE, released_fields
 
 FORMAT = 1
 FORMAT_KEY = "envsmith_format"
 _PREFIX = "envsmith_"
+T = TypeVar("T")
 
 
 def write_metadata(lock: Lock) -> dict[str, str]:
-    target = {key: lock.target.to_json()[key] for key in ("platform", "driver", "gpus")}
     values = {
         "name": lock.name,
         "verdict": lock.verdict,
-        "target": target,
-        "stack": {key: value for key, value in asdict(lock.stack).items() if value},
+        "target": {
+            "platform": lock.target.platform,
+            "driver": lock.target.driver,
+            "gpus": [gpu.to_json() for gpu in lock.target.gpus],
+        },
+        "stack": _write_stack(lock.stack),
         "inputs": lock.inputs,
         "variables": dict(lock.variables),
         "pypi": {
@@ -40,68 +48,140 @@ def write_metadata(lock: Lock) -> dict[str, str]:
     return {"created_by": "envsmith", FORMAT_KEY: str(FORMAT)} | encoded
 
 
-def read_metadata(custom: Mapping[str, str]) -> tuple[Json, dict[str, Any]]:
-    """The fields of a Lock other than its channels and packages, and each PyPI package's kind."""
+def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
+    """A lock that still lacks its channels and packages, and each PyPI package's kind."""
 
     def value(key: str) -> Any:
         return json.loads(custom[_PREFIX + key])
 
     pypi = value("pypi")
-    known = {
-        "name": str(value("name")),
-        "verdict": value("verdict"),
-        "target": _target(value("target")),
-        "stack": _stack(value("stack")),
-        "inputs": dict(value("inputs")),
-        "variables": tuple(value("variables").items()),
-        "cutoff": _day(pypi["cutoff"]),
-        "lifted": {name: _day(day) for name, day in pypi["lifted"].items()},
-        "beyond_pip": tuple(pypi["beyond_pip"]),
-        "extra_index": pypi["extra_index"],
-        "megabytes": {name: int(size) for name, size in value("megabytes").items()},
-        "warnings": tuple(Note(code=note["code"], message=note["message"]) for note in value("warnings")),
-        "projects": {
+    lock = Lock(
+        name=str(value("name")),
+        verdict=_one_of(get_args(Verdict), value("verdict")),
+        target=_read_target(value("target")),
+        stack=_read_stack(value("stack")),
+        inputs=dict(value("inputs")),
+        channels=(),
+        conda=(),
+        pypi=(),
+        variables=tuple((name, _as(str, text)) for name, text in value("variables").items()),
+        cutoff=_day(pypi["cutoff"]),
+        lifted={name: _day(day) for name, day in pypi["lifted"].items()},
+        beyond_pip=_texts(pypi["beyond_pip"]),
+        extra_index=_text_or_none(pypi["extra_index"]),
+        megabytes={name: int(size) for name, size in value("megabytes").items()},
+        warnings=tuple(
+            Note(code=_as(str, note["code"]), message=_as(str, note["message"])) for note in value("warnings")
+        ),
+        projects={
             name: list(map(str, lines))
             for name, lines in json.loads(custom.get(f"{_PREFIX}projects", "{}")).items()
         },
+    )
+    return lock, dict(pypi["kinds"])
+
+
+def _write_stack(stack: Stack) -> Json:
+    (build,) = stack.builds
+    written = {
+        FRAMEWORK: build.release,
+        "distribution": build.distribution,
+        "flavor": build.flavor,
+        "own_wheel": build.own_wheel,
+        "cuda": build.cuda,
+        "cudnn": build.cudnn,
+        "libraries": build.libraries,
+        "kernels": build.kernels,
+        "links_driver": build.links_driver,
+        "needs_avx": build.needs_avx,
+        "python": stack.python,
+        "min_driver": stack.min_driver,
+        "packages": [
+            {"source": p.source, "name": p.name, "version": p.version, "build": p.build, "sha256": p.sha256}
+            for p in stack.packages
+        ],
+        "compiles_kernels": stack.compiles_kernels,
+        "glibc": stack.glibc,
+        "cutoff": stack.cutoff,
+        "bounds": stack.bounds,
+        "companions": stack.companions,
+        "requirements": stack.requirements,
+        "variables": stack.variables,
+        "missing_channel": stack.missing_channel,
     }
-    for name, each in known.items():
-        if not _fits(each, Lock.__annotations__[name]):
-            raise ValueError(f"unexpected {name}")
-    return known, dict(pypi["kinds"])
+    return {key: value for key, value in written.items() if value}
 
 
-def _fits(value: Any, annotation: Any) -> bool:
-    """Whether a value is as its field is annotated. A lock may come from anyone."""
-    kind, inner = get_origin(annotation) or annotation, get_args(annotation)
-    if kind is Literal:
-        return value in inner
-    if kind in (Union, UnionType):
-        return any(_fits(value, each) for each in inner)
-    if kind is tuple and isinstance(value, tuple):
-        shapes = inner[:1] * len(value) if Ellipsis in inner else inner
-        return len(shapes) == len(value) and all(map(_fits, value, shapes))
-    if is_dataclass(value):
-        return all(_fits(getattr(value, each.name), each.type) for each in fields(value))
-    return isinstance(value, kind)
+def _read_stack(data: Json) -> Stack:
+    build = StackBuild(
+        framework=FRAMEWORK,
+        title=TITLE,
+        release=_as(str, data[FRAMEWORK]),
+        distribution=_as(str, data["distribution"]),
+        flavor=_text_or_none(data.get("flavor")),
+        own_wheel=_as(bool, data.get("own_wheel", False)),
+        cuda=_text_or_none(data.get("cuda")),
+        cudnn=_text_or_none(data.get("cudnn")),
+        libraries=_texts(data.get("libraries", [])),
+        kernels=tuple((code, ptx, isa) for code, ptx, isa in map(_texts, data.get("kernels", []))),
+        links_driver=_as(bool, data.get("links_driver", False)),
+        needs_avx=_as(bool, data.get("needs_avx", False)),
+    )
+    return Stack(
+        builds=(build,),
+        python=_as(str, data["python"]),
+        min_driver=_text_or_none(data.get("min_driver")),
+        packages=tuple(map(_read_package, data.get("packages", []))),
+        compiles_kernels=_as(bool, data.get("compiles_kernels", False)),
+        glibc=_text_or_none(data.get("glibc")),
+        cutoff=_day(data.get("cutoff")),
+        bounds=_texts(data.get("bounds", [])),
+        companions=_texts(data.get("companions", [])),
+        requirements=_texts(data.get("requirements", [])),
+        variables=tuple((name, text) for name, text in map(_texts, data.get("variables", []))),
+        missing_channel=_text_or_none(data.get("missing_channel")),
+        **released_fields([build]),
+    )
+
+
+def _read_package(data: Json) -> Package:
+    return Package(
+        source=_one_of(get_args(Registry), data["source"]),
+        name=_as(str, data["name"]),
+        version=_as(str, data["version"]),
+        build=_text_or_none(data.get("build")),
+        sha256=_text_or_none(data.get("sha256")),
+    )
+
+
+def _read_target(data: Json) -> Target:
+    gpus = tuple(
+        Gpu(name=_as(str, gpu["name"]), compute_capability=Capability.parse(gpu["compute_capability"]))
+        for gpu in data["gpus"]
+    )
+    platform = _one_of(tuple(platforms()), data["platform"])
+    return Target(platform=platform, driver=_text_or_none(data["driver"]), gpus=gpus)
+
+
+def _as(kind: type[T], value: object) -> T:
+    if not isinstance(value, kind):
+        raise ValueError(f"unexpected value {value!r}")
+    return value
+
+
+def _one_of(allowed: tuple[str, ...], value: Any) -> Any:
+    if value not in allowed:
+        raise ValueError(f"unexpected value {value!r}")
+    return value
+
+
+def _text_or_none(value: object) -> str | None:
+    return None if value is None else _as(str, value)
+
+
+def _texts(values: object) -> tuple[str, ...]:
+    return tuple(_as(str, each) for each in _as(list, values))
 
 
 def _day(text: str | None) -> date | None:
     return date.fromisoformat(text) if text else None
-
-
-def _target(data: Json) -> Target:
-    gpus = [
-        Gpu(name=gpu["name"], compute_capability=Capability.parse(gpu["compute_capability"]))
-        for gpu in data["gpus"]
-    ]
-    return Target(platform=data["platform"], driver=data["driver"], gpus=tuple(gpus))
-
-
-def _stack(data: Json) -> Stack:
-    values = {each.name: data[each.name] for each in fields(Stack) if each.name in data}
-    values = {key: tuple(value) if isinstance(value, list) else value for key, value in values.items()}
-    values["packages"] = tuple(Package(**package) for package in data.get("packages", ()))
-    values |= {key: tuple(map(tuple, data.get(key, ()))) for key in ("variables", "kernels")}
-    values["cutoff"] = _day(data.get("cutoff"))
-    return Stack(**values)

@@ -9,8 +9,11 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.matrix.package_names import is_tensorflow, pypi_name
+from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.packaging import pypi_name
+from envsmith.matrix.platforms import is_windows
 from envsmith.projects.files.declared import Declared, read_declared
+from envsmith.released import FRAMEWORK
 from envsmith.system.settings import Settings
 
 _LOCAL_SPEC = re.compile(r"(?:-e )?\./(?P<path>.*)\[(?P<extras>[^\]]*)\]")
@@ -80,7 +83,9 @@ def _lacks(lock: Lock, line: str) -> bool:
     versions = {pypi_name(each.name): each.version for each in lock.conda}
     versions |= {each.name: each.version for each in lock.pypi}
     name = canonicalize_name(needed.name)
-    version = versions.get(name) or (lock.stack.tensorflow if is_tensorflow(name) else None)
+    version = versions.get(name) or (
+        lock.stack.build.release if framework_named(FRAMEWORK).goes_by(name) else None
+    )
     with contextlib.suppress(ValueError, KeyError):
         if needed.marker is None or needed.marker.evaluate(_marker_values(lock)):
             return version is None or not needed.specifier.contains(version, prereleases=True)
@@ -88,7 +93,7 @@ def _lacks(lock: Lock, line: str) -> bool:
 
 
 def _marker_values(lock: Lock) -> dict[str, str]:
-    windows = lock.target.platform == "win-64"
+    windows = is_windows(lock.target.platform)
     python = next((each.version for each in lock.conda if each.name == "python"), lock.stack.python)
     return {
         "python_version": lock.stack.python,

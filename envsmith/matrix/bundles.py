@@ -34,7 +34,7 @@ def _bundle(rows: list[Json], version: str, cuda: str | None = None) -> Bundle:
     return Bundle(
         version=version,
         cuda=cuda or version,
-        source=rows[0]["source"],
+        registry=rows[0]["source"],
         packages=tuple(
             Package(
                 source=row["source"],
@@ -55,12 +55,12 @@ def _bundle(rows: list[Json], version: str, cuda: str | None = None) -> Bundle:
 
 
 def _with_curated(measured: list[Bundle], rows: Iterator[Json]) -> list[Bundle]:
-    have = {(bundle.version, bundle.cuda) for bundle in measured if bundle.source == "conda"}
+    have = {(bundle.version, bundle.cuda) for bundle in measured if bundle.registry == "conda"}
     curated = [
         Bundle(
             version=row["version"],
             cuda=row["cuda"],
-            source="conda",
+            registry="conda",
             packages=(Package(source="conda", name=row["name"], version=f"{row['version']}.*"),),
             libraries=dict.fromkeys(row["libraries"].split(), Library(Group(row["code"], row["ptx"]))),
             channel=None if row["channel"] == "conda-forge" else row["channel"],
@@ -70,4 +70,4 @@ def _with_curated(measured: list[Bundle], rows: Iterator[Json]) -> list[Bundle]:
         for row in rows
         if (row["version"], row["cuda"]) not in have
     ]
-    return sorted([*measured, *curated], key=lambda bundle: (numbers(bundle.version), bundle.source))
+    return sorted([*measured, *curated], key=lambda bundle: (numbers(bundle.version), bundle.registry))

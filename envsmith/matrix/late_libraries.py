@@ -3,6 +3,7 @@
 from typing import NamedTuple
 
 from envsmith.matrix import curated
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Platform
 from envsmith.system.versions import within
 
@@ -19,12 +20,11 @@ class LateLibrary(NamedTuple):
     cuda: str = ".."
     cudnn: str = ".."
     essential: bool = False
-    source: str = ""
 
 
 def late_libraries(platform: Platform, cuda: str | None, cudnn: str | None) -> tuple[LateLibrary, ...]:
-    if platform != "linux-64" or not (cuda and cudnn):
+    if is_windows(platform) or not (cuda and cudnn):
         return ()
     rows = curated.document("late-libraries")["opened"]
-    known = (LateLibrary(**{"real_name": row["name"]} | row) for row in rows)
+    known = curated.rows(LateLibrary, ({"real_name": row["name"]} | row for row in rows))
     return tuple(each for each in known if within(cuda, each.cuda) and within(cudnn, each.cudnn))

@@ -1,34 +1,39 @@
-"""The matrix: measurements and curated facts, as the resolver reads them."""
+"""The matrix of one framework: measurements and curated facts, as the resolver reads them."""
 
 from dataclasses import dataclass
 from pathlib import Path
-from typing import get_args
 
 from envsmith.errors import InputError
-from envsmith.matrix import bundles, curated, store
-from envsmith.matrix.rows import Architecture, Build, Bundle, Cuda, Proof
+from envsmith.matrix import bundles, curated, frameworks, store
+from envsmith.matrix.frameworks import Flavor, Framework, flavors_of, framework_named
+from envsmith.matrix.platforms import platforms
+from envsmith.matrix.rows import Architecture, Build, Bundle, Cuda
 from envsmith.model import Capability, Json, Platform
+from envsmith.released import FRAMEWORK
 from envsmith.system.versions import numbers
 
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Matrix:
-    builds: dict[str, list[Build]]
-    """Of each version, oldest first."""
     toolkits: dict[Platform, list[Bundle]]
     cudnns: dict[Platform, list[Bundle]]
     cudas: list[Cuda]
     architectures: list[Architecture]
-    tested: dict[tuple[str, str], Json]
-    """TensorFlow's own table, by platform and series."""
-    proofs: list[Proof]
-    packaging: Json
-    dependencies: Json
-    companions: list[Json]
-    flavors: Json
-    issues: list[Json]
-    changes: list[Json]
-    source_builds: Json
+    framework: Framework
+    """All that follows is this framework's."""
+    builds: dict[str, list[Build]]
+    """Of each release, oldest first."""
+    tested: tuple[frameworks.Tested, ...]
+    proofs: tuple[frameworks.Proof, ...]
+    cutoff_days: int
+    cutoffs: tuple[frameworks.Cutoff, ...]
+    bounds: tuple[frameworks.Bound, ...]
+    requirements: tuple[frameworks.Bound, ...]
+    companions: tuple[frameworks.Companion, ...]
+    flavors: dict[str, Flavor]
+    issues: tuple[frameworks.KnownIssue, ...]
+    changes: tuple[frameworks.CodeChange, ...]
+    source_builds: frameworks.SourceBuilds
 
     def cuda(self, version: str) -> Cuda:
         """A toolkit that is newer than the table counts as the last one before it."""
@@ -47,58 +52,69 @@ class Matrix:
             (b.version for b in builds if b.kernels and b.platform == platform), key=numbers, default="0"
         )
 
-    def flavor(self, name: str | None) -> Json:
-        """Empty for the published builds."""
-        return dict(self.flavors.get(name or "", {}))
+    def flavor(self, name: str | None) -> Flavor:
+        return self.flavors.get(name or "", Flavor())
 
     def flavor_of(self, distribution: str) -> str | None:
         return _flavor_of(distribution, self.flavors)
 
 
-def load_matrix(folders: list[Path] | None = None) -> Matrix:
+def load_matrix(folders: list[Path] | None = None, framework: str = FRAMEWORK) -> Matrix:
     """`folders` hold the measurements; by default the shipped ones, then the user's own."""
     folders = folders or [store.shipped_folder(), store.own_folder()]
     try:
-        return _load(folders)
+        return _load(folders, framework_named(framework))
     except (KeyError, TypeError, ValueError, AttributeError) as error:
         hint = "delete its files; `envsmith matrix scan` measures them again"
         raise InputError(f"the measurements in {folders[-1]} are damaged: {error!r}", hint=hint) from None
 
 
-def _load(folders: list[Path]) -> Matrix:
+def _load(folders: list[Path], framework: Framework) -> Matrix:
     packages = store.read_rows(folders, "libraries").values()
     wheel_sets = store.read_rows(folders, "toolkits").values()
     toolkits, cudnns = {}, {}
-    for platform in get_args(Platform):
+    for platform in platforms():
         measured, sets, unmeasured = (
             [row for row in rows if row["platform"] == platform]
             for rows in (packages, wheel_sets, curated.table("unmeasured-libraries"))
         )
         toolkits[platform] = bundles.toolkits(measured, sets, unmeasured)
         cudnns[platform] = bundles.cudnns(measured, unmeasured)
-    flavors = curated.document("flavors")
+    data, rows = framework.data, curated.rows
+    dependencies, compiling = curated.document(data("dependencies")), curated.document(data("source-builds"))
     return Matrix(
-        builds=_builds(list(store.read_rows(folders, "releases").values()), flavors),
         toolkits=toolkits,
         cudnns=cudnns,
         cudas=list(map(_cuda, curated.table("cuda-toolkits"))),
-        architectures=list(map(_architecture, curated.table("architectures"))),
-        tested={(row["platform"], row["series"]): row for row in curated.table("tested-builds")},
-        proofs=[Proof(**row) for row in curated.table("proven")],
-        packaging=curated.document("packaging"),
-        dependencies=curated.document("dependencies"),
-        companions=curated.table("companions"),
-        flavors=flavors,
-        issues=curated.document("known-issues")["issues"],
-        changes=curated.document("code-changes")["changes"],
-        source_builds=curated.document("source-builds"),
+        architectures=[
+            curated.row(Architecture, row, capability=Capability.parse(row["capability"]))
+            for row in curated.table("architectures")
+        ],
+        framework=framework,
+        builds=_builds(list(store.read_rows(folders, framework.measurements).values()), framework),
+        tested=rows(frameworks.Tested, curated.table(data("tested-builds"))),
+        proofs=rows(frameworks.Proof, curated.table(data("proven"))),
+        cutoff_days=dependencies["cutoff_days"],
+        cutoffs=rows(frameworks.Cutoff, dependencies["cutoffs"]),
+        bounds=rows(frameworks.Bound, dependencies["bounds"]),
+        requirements=rows(frameworks.Bound, dependencies["requirements"]),
+        companions=rows(frameworks.Companion, curated.table(data("companions"))),
+        flavors=flavors_of(framework.name),
+        issues=rows(frameworks.KnownIssue, curated.document(data("known-issues"))["issues"]),
+        changes=rows(frameworks.CodeChange, curated.document(data("code-changes"))["changes"]),
+        source_builds=frameworks.SourceBuilds(
+            platform=compiling["platform"],
+            eras=rows(frameworks.Compilable, compiling["eras"]),
+            limits=rows(frameworks.Compilable, compiling["limits"]),
+        ),
     )
 
 
-def _builds(rows: list[Json], flavors: Json) -> dict[str, list[Build]]:
+def _builds(rows: list[Json], framework: Framework) -> dict[str, list[Build]]:
+    flavors = flavors_of(framework.name)
     rows += [
         flavor["build"] | {"name": flavor["distribution"], "platform": flavor["platform"]}
-        for flavor in flavors.values()
+        for flavor in curated.document(framework.data("flavors")).values()
         if "build" in flavor
     ]
     builds: dict[str, list[Build]] = {}
@@ -108,22 +124,17 @@ def _builds(rows: list[Json], flavors: Json) -> dict[str, list[Build]]:
     return builds
 
 
-def _flavor_of(distribution: str, flavors: Json) -> str | None:
-    return next((name for name, flavor in flavors.items() if flavor["distribution"] == distribution), None)
+def _flavor_of(distribution: str, flavors: dict[str, Flavor]) -> str | None:
+    return next((name for name, flavor in flavors.items() if flavor.distribution == distribution), None)
 
 
 def _cuda(row: Json) -> Cuda:
     return Cuda(
         version=row["cuda"],
-        own_driver={"linux-64": row["driver_linux"], "win-64": row["driver_windows"]},
-        least_driver={"linux-64": row["least_driver_linux"], "win-64": row["least_driver_windows"]},
+        own_driver={name: row[f"driver_{each.system}"] for name, each in platforms().items()},
+        least_driver={name: row[f"least_driver_{each.system}"] for name, each in platforms().items()},
         newest_gpu=Capability.parse(row["newest_gpu"]),
         ptx_isa=row["ptx_isa"],
         libraries_survive_ptx=row["libraries_survive_ptx"] == "yes",
         newest_gcc=row["newest_gcc"],
     )
-
-
-def _architecture(row: Json) -> Architecture:
-    values = {key: row[key] for key in Architecture._fields}
-    return Architecture(**values)._replace(capability=Capability.parse(row["capability"]))

@@ -1,9 +1,9 @@
-"""The matrix's rows. What is true of CUDA comes first, and knows nothing of TensorFlow."""
+"""The matrix's measured rows, and what NVIDIA says of its toolkits and GPUs."""
 
 from datetime import date
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from envsmith.model import Capability, Json, Package, Platform, Source
+from envsmith.model import Capability, Json, Package, Platform, Registry
 
 
 class Group(NamedTuple):
@@ -32,7 +32,7 @@ class Bundle(NamedTuple):
     """Major and minor."""
     cuda: str
     """The toolkit that it is, or is built for. A bare major is any toolkit of that major."""
-    source: Source
+    registry: Registry
     packages: tuple[Package, ...]
     libraries: dict[str, Library]
     glibc: str | None = None
@@ -69,7 +69,7 @@ class Architecture(NamedTuple):
 
 
 class Build(NamedTuple):
-    """A TensorFlow wheel, standing for those of the same release for other Pythons."""
+    """A framework's wheel, standing for those of the same release for other Pythons."""
 
     distribution: str
     version: str
@@ -108,20 +108,3 @@ class Build(NamedTuple):
             requires=tuple(row.get("requires", ())),
             and_cuda=tuple(row.get("and_cuda", {}).items()),
         )
-
-
-class Proof(NamedTuple):
-    tensorflow: str
-    platform: Platform
-    kind: Literal["gpu", "cpu"]
-    python: str
-    cuda: str
-    cudnn: str
-    libraries_from: Source | Literal[""]
-    cutoff: str
-    level: Literal["trained", "locked"]
-    date: str
-
-    @property
-    def stack(self) -> tuple[str, str, str, str]:
-        return self.python, self.cuda, self.cudnn, self.libraries_from

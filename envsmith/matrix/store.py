@@ -3,14 +3,15 @@
 import json
 from collections.abc import Iterable
 from pathlib import Path
-from typing import Any, Literal
+from typing import Any
 
 from envsmith.errors import InputError
 from envsmith.model import Json
 from envsmith.system.resources import shipped
 from envsmith.system.versions import numbers
 
-Table = Literal["releases", "libraries", "toolkits"]
+Table = str
+"""libraries, toolkits, or the name that a framework gives to the measurements of its builds."""
 
 
 def shipped_folder() -> Path:
@@ -28,7 +29,7 @@ def read_rows(folders: Iterable[Path], table: Table) -> dict[str, Json]:
     """Each row under its key. A later folder's row wins."""
     rows = {}
     for folder in folders:
-        path = folder / f"{table}.jsonl"
+        path = _file(folder, table)
         lines = path.read_bytes().splitlines() if path.is_file() else []
         for number, line in enumerate(lines, 1):
             try:
@@ -52,7 +53,14 @@ def add_row(folder: Path, table: Table, row: Json) -> None:
     with exclusive(folder / ".lock"):
         rows = read_rows([folder], table) | {key_of(row): _without_blanks(row)}
         lines = (json.dumps(each) + "\n" for each in sorted(rows.values(), key=_place))
-        write_text(folder / f"{table}.jsonl", "".join(lines))
+        write_text(_file(folder, table), "".join(lines))
+
+
+def _file(folder: Path, table: Table) -> Path:
+    """In matrices/, a framework's measurements lie with the rest of its data."""
+    name = f"{table}.jsonl"
+    beside = folder.parent.glob(f"frameworks/*/{name}") if folder.resolve() == shipped_folder() else iter(())
+    return next(beside, folder / name)
 
 
 def _place(row: Json) -> tuple[object, ...]:

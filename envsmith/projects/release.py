@@ -9,13 +9,12 @@ from packaging.utils import canonicalize_name
 
 from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.package_names import pypi_name
+from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Note
 from envsmith.projects.files.listing import Listed, Listing, is_pep440
 from envsmith.resolver import wishes
-from envsmith.resolver.project_pins import overlap
-from envsmith.resolver.stacks import companions_of
-from envsmith.system.versions import numbers, series, within
+from envsmith.resolver.stacks import bounds_of, companions_of
+from envsmith.system.versions import numbers, series
 from envsmith.tools.git import last_change
 
 _PIN_AGE = timedelta(days=120)
@@ -72,20 +71,19 @@ def _era(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix)
     }
     python = wishes.accepts(listing.python, "--python")
 
-    companions = {row["package"] for row in matrix.companions}
+    companions = {row.package for row in matrix.companions}
 
     def clashes(version: str) -> int:
         builds = [build for build in matrix.builds[version] if not build.flavor]
-        bounds = [
-            row["requirement"] for row in matrix.dependencies["bounds"] if within(version, row["releases"])
-        ]
+        bounds = bounds_of(version, matrix)
         needs = list(map(Requirement, (*builds[0].requires, *bounds, *companions_of(version, matrix))))
         # A pinned companion that this release has no version of.
         strangers = (companions & pins.keys()) - {canonicalize_name(each.name) for each in needs}
         unmet = [
             n
             for n in needs
-            if canonicalize_name(n.name) in pins and not overlap(pins[canonicalize_name(n.name)], n.specifier)
+            if canonicalize_name(n.name) in pins
+            and (pins[canonicalize_name(n.name)] & n.specifier).is_unsatisfiable()
         ]
         return (
             len({each.name for each in unmet})

@@ -8,12 +8,14 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.matrix import curated
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.package_names import conda_renames, is_tensorflow
+from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Leeway, Note, Request
 from envsmith.projects.files.listing import Listed, Listing, is_pep440
 from envsmith.projects.files.locate import find_listing, read_listing
 from envsmith.projects.release import choose_release
+from envsmith.released import FRAMEWORK
 from envsmith.resolver import wishes
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE
@@ -37,7 +39,7 @@ def request_from_project(
         listing.python = None
     wishes.accepts(listing.python, "--python")
 
-    named = [each for each in listing.entries if is_tensorflow(each.name)]
+    named = [each for each in listing.entries if framework_named(FRAMEWORK).goes_by(each.name)]
     flavor = next((name for each in named if (name := matrix.flavor_of(each.key))), None)
     tensorflow = "latest"
     if not (tf_given or flavor):

@@ -9,8 +9,9 @@ from typing import TypeVar
 
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
-from envsmith.model import Gpu, Leeway, Options, Request, Target
+from envsmith.model import Gpu, Leeway, Request, Target
 from envsmith.recipe import versions
+from envsmith.released import Options
 from envsmith.system import requirements, safety
 from envsmith.system.faults import MAX_VALUE_LENGTH, Faults, check_length, did_you_mean
 from envsmith.system.yaml_tree import Entry, Mapping, Node, Scalar, Sequence, is_null, load_tree

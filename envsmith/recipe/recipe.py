@@ -42,7 +42,7 @@ class Recipe:
             "path": str(self.path),
             "repository": self.repository,
             "commit": self.commit,
-            "tensorflow": request.tensorflow,
+            "tensorflow": request.release,
             "python": request.python,
             "cuda": request.cuda,
             "flavor": request.flavor,

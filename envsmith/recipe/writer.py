@@ -8,6 +8,7 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.hardware.names import as_typed
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Request, Target
 from envsmith.recipe.recipe import Recipe, parse_recipe
 from envsmith.system.files import write_text
@@ -51,9 +52,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     sections = [
         "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
         f"version: 1\nname: {_scalar(request.name or 'recipe')}\n# description: What it is for.",
-        _one(
-            "tensorflow", request.tensorflow, "", "A series (its newest patch), a version, a range or latest."
-        ),
+        _one("tensorflow", request.release, "", "A series (its newest patch), a version, a range or latest."),
         _one(
             "python", request.python, "3.9", "Without this, envsmith chooses one that the release supports."
         ),
@@ -76,7 +75,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
 
 
 def target_name(target: Target) -> str:
-    system = "windows-" if target.platform == "win-64" else ""
+    system = "windows-" if is_windows(target.platform) else ""
     return system + ("gpu" if target.gpus else "cpu")
 
 

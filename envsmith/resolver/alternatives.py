@@ -4,10 +4,10 @@ from dataclasses import replace
 from typing import NamedTuple, get_args
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows, platforms
 from envsmith.model import Alternative, AlternativeKind, Evidence, Request, Target
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.candidates import Candidate, Candidates
-from envsmith.resolver.commands import command_for, with_options
 from envsmith.resolver.evidence import evidence_of
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.rules.driver import oldest_driver
@@ -70,10 +70,9 @@ class _Search:
     def _list(
         self, kind: AlternativeKind, cost: int, summary: str, found: Candidate, evidence: Evidence | None
     ) -> None:
-        words = "export source-build" if kind == "source-build" else "create"
         asked = self._judgement.plan.builds[0].flavor if self._judgement.plan.builds else None
         flavor = found.request.flavor if found.request.flavor not in (asked, self._request.flavor) else None
-        doubt = self._matrix.flavor(flavor).get("doubt")
+        doubt = self._matrix.flavor(flavor).doubt
         rank = _Rank(
             doubtful=bool(doubt),
             cost=cost,
@@ -87,7 +86,9 @@ class _Search:
         alternative = Alternative(
             kind=kind,
             summary=f"{summary}. Listed last, as {doubt}" if doubt else summary,
-            command=command_for(words, self._request, found.request, found.target),
+            command="",
+            request=found.request,
+            target=found.target,
             evidence=evidence,
         )
         self._found.append((rank, alternative))
@@ -134,58 +135,54 @@ class _Search:
         )
         floor = oldest_driver(self._judgement.plan, self._target, self._matrix)
         driver = ceiling if "driver-too-new" in codes else floor
-        target = replace(
-            self._target, driver=driver, options=with_options(self._target.options, {"--driver": driver})
-        )
+        target = replace(self._target, driver=driver)
         if found := self._candidates.better(self._request, target):
             span = f"from {floor} to {ceiling}" if ceiling else f"{floor} or later"
             summary = f"Install a driver {span}, which needs an administrator; no code changes"
             self._add("driver", _SAME_CODE, summary, found)
 
     def _wsl(self) -> None:
-        if self._target.platform != "win-64" or not self._target.gpus:
+        subsystem = platforms()[self._target.platform].subsystem
+        if not (subsystem and self._target.gpus):
             return
-        # A driver's number is that of Windows, which only "wsl" tells the rules.
-        platform = "wsl" if self._target.driver else "linux-64"
-        options = with_options(self._target.options, {"--platform": platform, "--glibc": None})
-        target = replace(self._target, platform="linux-64", wsl=True, options=options)
+        target = replace(self._target, platform=subsystem, wsl=True)
         if found := self._candidates.better(self._request, target):
             summary = f"Run the Linux build in WSL2, with no code changes: {_WSL_STEPS}"
             self._add("wsl", _SAME_CODE, summary, found)
             return
         for found in self._candidates.flavors(target):
             facts = self._matrix.flavor(found.request.flavor)
-            summary = f"In WSL2, {facts['title']} keeps tf.contrib ({facts['caveat']}): {_WSL_STEPS}"
+            summary = f"In WSL2, {facts.title} keeps {facts.keeps} ({facts.caveat}): {_WSL_STEPS}"
             self._add("wsl", _OTHER_RELEASE, summary, found)
         on_windows = self._candidates.nearest_releases(self._target, upwards=True)
         if not any(map(self._candidates.toolkit_knows_the_gpus, on_windows)):
             for found in self._candidates.nearest_releases(target, upwards=True)[:1]:
                 changes = self._code_changes(found.version)
-                summary = f"Run {found.request.tensorflow} in WSL2; {changes}: {_WSL_STEPS}"
+                summary = f"Run {found.request.release} in WSL2; {changes}: {_WSL_STEPS}"
                 self._add("wsl", _OTHER_RELEASE, summary, found)
 
     def _flavors(self) -> None:
         for found in self._candidates.flavors(self._target):
             facts = self._matrix.flavor(found.request.flavor)
             gpus = "these GPUs" if len(set(self._target.gpus)) > 1 else "this GPU"
-            summary = f"{facts['title']} keeps tf.contrib and runs on {gpus}"
-            self._add("flavor", _OTHER_RELEASE, summary, found, facts["caveat"])
+            summary = f"{facts.title} keeps {facts.keeps} and runs on {gpus}"
+            self._add("flavor", _OTHER_RELEASE, summary, found, facts.caveat)
         if self._candidates.stock != self._request:
-            stock = replace(self._candidates.stock, tensorflow=series(self._version))
+            stock = self._candidates.stock.with_release(series(self._version))
             known = series(self._version) in map(series, wishes.versions_of(None, self._matrix))
             if known and (published := self._candidates.better(stock, self._target)):
-                summary = f"Use the published build of {stock.tensorflow}; no code changes"
+                summary = f"Use the published build of {stock.release}; no code changes"
                 self._add("flavor", _SAME_CODE, summary, published)
 
     def _other_releases(self) -> None:
         for upwards in (True, False):
             for found in self._candidates.nearest_releases(self._target, upwards=upwards):
                 verb = "Upgrade to" if upwards else "Go back to"
-                summary = f"{verb} {found.request.tensorflow}"
+                summary = f"{verb} {found.request.release}"
                 if upwards and (last := self._last_as_good(found)):
                     summary += f", or to any release up to {last}"
                 summary += f"; {self._code_changes(found.version)}"
-                if upwards and self._target.gpus and self._target.platform == "win-64":
+                if upwards and self._target.gpus and is_windows(self._target.platform):
                     last = series(self._matrix.last_with_gpu(self._target.platform))
                     summary += f". On native Windows, {last} is the last with GPU support"
                 cost = _SAME_CODE if series(found.version) == series(self._version) else _OTHER_RELEASE
@@ -218,9 +215,9 @@ class _Search:
     def _crossed(self, version: str) -> list[str]:
         low, high = sorted((self._version, version), key=numbers)
         return [
-            each["up" if high == version else "down"]
+            each.up if high == version else each.down
             for each in self._matrix.changes
-            if numbers(low) < numbers(each["release"]) <= numbers(high)
+            if numbers(low) < numbers(each.release) <= numbers(high)
         ]
 
     def _code_changes(self, version: str) -> str:
@@ -235,8 +232,8 @@ class _Search:
         if self._request.wheel:
             return
         if source_builds.would_help(self._judgement, self._target, self._matrix):
-            exact = wishes.is_one_release(self._request.tensorflow)
-            request = self._request if exact else replace(self._request, tensorflow=name)
+            exact = wishes.is_one_release(self._request.release)
+            request = self._request if exact else self._request.with_release(name)
             summary = f"Build {name} from source, which takes hours; no code changes"
             self._add_kit(summary, Candidate(request, self._target, self._judgement))
         elif any(reason.code == "gpu-too-new" for reason in self._judgement.reasons):
@@ -244,7 +241,7 @@ class _Search:
                 toolkit = found.judgement.plan.toolkit
                 if toolkit and source_builds.would_help(found.judgement, self._target, self._matrix):
                     title, cuda = (
-                        self._matrix.flavor(found.request.flavor)["title"],
+                        self._matrix.flavor(found.request.flavor).title,
                         numbers(toolkit.version)[0],
                     )
                     summary = (
@@ -256,13 +253,10 @@ class _Search:
         self._list("source-build", _COMPILING, f"{summary} (not proven by envsmith)", found, None)
 
     def _cpu(self) -> None:
-        options = with_options(self._target.options, {"--gpu": "none", "--driver": None})
         request = replace(self._request, cuda=None)
         if request.flavor:
-            request = replace(request, flavor=None, tensorflow=series(self._version))
-        if self._target.gpus and (
-            found := self._candidates.better(request, replace(self._target, gpus=(), options=options))
-        ):
+            request = replace(request, flavor=None).with_release(series(self._version))
+        if self._target.gpus and (found := self._candidates.better(request, replace(self._target, gpus=()))):
             self._add("cpu", _NO_GPU, f"Keep {series(found.version)}, on the CPU", found)
 
 

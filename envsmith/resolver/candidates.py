@@ -5,6 +5,7 @@ from dataclasses import dataclass, replace
 from itertools import groupby
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Request, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.judgement import Judgement, judge
@@ -44,7 +45,7 @@ class Candidates:
     def better(self, request: Request, target: Target) -> Candidate | None:
         """The request if it is better than what was asked, with another Python if only that is in the way."""
         judgement = judge(request, target, self._matrix)
-        if not at_least(judgement.plan.python or "0", self._matrix.packaging["locks"]["oldest_python"]):
+        if not at_least(judgement.plan.python or "0", packaging_facts().oldest_python):
             return self.better(replace(request, python=None), target) if request.python else None
         better = judgement.works and (judgement.verdict != "jit" or not self._judgement.works)
         return Candidate(request, target, judgement) if better else None
@@ -53,8 +54,8 @@ class Candidates:
         for name, facts in self._matrix.flavors.items():
             versions = wishes.versions_of(name, self._matrix)
             same_api = versions and numbers(versions[-1])[0] == numbers(self._version)[0]
-            if same_api and target.gpus and facts["platform"] == target.platform:
-                request = replace(self.stock, tensorflow=series(versions[-1]), flavor=name)
+            if same_api and target.gpus and facts.platform == target.platform:
+                request = replace(self.stock.with_release(series(versions[-1])), flavor=name)
                 if found := self.better(request, target):
                     yield found
 
@@ -83,7 +84,7 @@ class Candidates:
             latest_first = sorted(patches, key=numbers, reverse=True)
             # Only within the release's own series is it worth naming a patch.
             for version in latest_first if name == series(self._version) else latest_first[:1]:
-                request = replace(self.stock, tensorflow=name if version == newest[name] else version)
+                request = self.stock.with_release(name if version == newest[name] else version)
                 if found := self.better(request, target):
                     yield found
 

@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Note, Stack, Target
 from envsmith.resolver.plan import Plan, knows
 from envsmith.resolver.rules import code, field
@@ -13,9 +14,9 @@ _CUDNN_THAT_PROMISES_PTX = "9"
 
 
 def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterator[Note]:
-    if stack.flavor:
-        yield Note(code="unproven-flavor", message=matrix.flavors[stack.flavor]["warning"])
-    oldest = matrix.packaging["locks"]["oldest_python"]
+    if stack.build.flavor:
+        yield Note(code="unproven-flavor", message=matrix.flavors[stack.build.flavor].warning)
+    oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):
         message = (
             f"envsmith cannot lock or build this stack: it has Python {stack.python}, and uv needs {oldest}."
@@ -30,12 +31,10 @@ def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterat
     yield from unmeasured(plan)
     yield from _compiling(plan, stack, target)
     yield from _old_toolkit(plan, target, matrix)
-    yield from _xla(plan, stack, target, matrix)
+    yield from _borrowed_ptxas(plan, stack, target, matrix)
     yield from _no_common_driver(stack, target, matrix)
     yield from (
-        field.as_note(issue)
-        for issue in field.known_issues(plan, target, matrix)
-        if issue["effect"] == "warn"
+        field.as_note(issue) for issue in field.known_issues(plan, target, matrix) if issue.effect == "warn"
     )
 
 
@@ -78,17 +77,15 @@ def _old_toolkit(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note]:
             yield Note(code="toolkit-older-than-gpu", message=message)
 
 
-def _xla(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterator[Note]:
+def _borrowed_ptxas(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterator[Note]:
     floor = ptxas_driver(plan, target, matrix)
     if not floor or at_least(target.driver or stack.min_driver or "0", floor):
         return
+    user = plan.framework.ptxas_user
     if target.driver:
-        message = (
-            f"ptxas is left out, since its code needs driver {floor}. Only XLA, which is off by "
-            "default, misses it."
-        )
+        message = f"ptxas is left out, since its code needs driver {floor}. Only {user}, misses it."
     else:
-        message = f"XLA, which is off by default, needs driver {floor} here. For an older one, give --driver."
+        message = f"{user}, needs driver {floor} here. For an older one, give --driver."
     yield Note(code="xla-needs-newer-driver", message=message)
 
 

@@ -2,8 +2,9 @@
 
 from datetime import date
 
+from envsmith.matrix.frameworks import Proof
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.rows import Build, Proof
+from envsmith.matrix.rows import Build
 from envsmith.model import Evidence, Target
 from envsmith.resolver.plan import Plan
 
@@ -12,7 +13,7 @@ def evidence_of(plan: Plan, target: Target, matrix: Matrix) -> Evidence:
     if proven_on(plan, target, matrix):
         return "proven"
     # A flavor that was not scanned rests on its makers' word, as does a GPU stack with no CUDA to read.
-    unscanned = plan.build and not plan.build.own and "build" in matrix.flavor(plan.build.flavor)
+    unscanned = plan.build and not plan.build.own and matrix.flavor(plan.build.flavor).declared
     unread = target.gpus and any(not each or each.curated for each in (plan.toolkit, plan.cudnn))
     return "declared" if unscanned or unread else "measured"
 
@@ -33,12 +34,12 @@ def proven_on(plan: Plan, target: Target, matrix: Matrix) -> date | None:
 def proven_stack(plan: Plan) -> tuple[str, str, str, str]:
     """What tells two stacks of one release apart, as a proof records it."""
     cuda, cudnn = (each.version if each else "" for each in (plan.toolkit, plan.cudnn))
-    return plan.python or "", cuda, cudnn, plan.toolkit.source if plan.toolkit else ""
+    return plan.python or "", cuda, cudnn, plan.toolkit.registry if plan.toolkit else ""
 
 
 def proofs_of(build: Build, matrix: Matrix) -> list[Proof]:
     if build.own or build.flavor:
         return []
     return [
-        each for each in matrix.proofs if (each.tensorflow, each.platform) == (build.version, build.platform)
+        each for each in matrix.proofs if (each.release, each.platform) == (build.version, build.platform)
     ]

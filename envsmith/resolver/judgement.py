@@ -53,7 +53,7 @@ def judge(request: Request, target: Target, matrix: Matrix) -> Judgement:
         if judgement.verdict == "jit":
             older = (each for each in versions[position + 1 :] if series(each) == series(versions[position]))
             return next((each for each in map(judged, older) if each.verdict == "native"), judgement)
-        if judgement.works or (judgement.plan.build and wishes.is_one_release(request.tensorflow)):
+        if judgement.works or (judgement.plan.build and wishes.is_one_release(request.release)):
             return judgement
         refused.append(judgement)
     return min(refused, key=lambda each: (not each.plan.builds, not each.plan.build))

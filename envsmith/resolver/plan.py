@@ -2,7 +2,9 @@
 
 from dataclasses import dataclass
 
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.rows import Build, Bundle, Group
 from envsmith.model import Capability, Request, Target
 from envsmith.resolver import kernels, wishes
@@ -11,6 +13,7 @@ from envsmith.system.versions import at_least, numbers, series, within
 
 @dataclass(frozen=True, kw_only=True)
 class Plan:
+    framework: Framework
     version: str
     builds: tuple[Build, ...]
     """All of this release and flavor for the platform."""
@@ -24,7 +27,7 @@ class Plan:
 
     @property
     def title(self) -> str:
-        return f"TensorFlow {self.version}"
+        return f"{self.framework.title} {self.version}"
 
     @property
     def toolkit_names(self) -> list[str]:
@@ -49,6 +52,7 @@ def make_plan(version: str, request: Request, target: Target, matrix: Matrix) ->
         floor = cudnn_floor(build, matrix)
         toolkit, cudnn = _choose_libraries(build, floor, request.cuda, target, matrix)
     return Plan(
+        framework=matrix.framework,
         version=version,
         builds=builds,
         build=build,
@@ -63,17 +67,16 @@ def make_plan(version: str, request: Request, target: Target, matrix: Matrix) ->
 
 def usable_builds(builds: tuple[Build, ...], target: Target, matrix: Matrix) -> list[Build]:
     """Those of the one distribution that a stack for this target takes."""
-    facts = matrix.packaging["tensorflow"]
-    order = [each["name"] for each in facts["scanned"]] if target.gpus else [facts["plain"]]
+    order = [each.name for each in matrix.framework.scanned] if target.gpus else [matrix.framework.plain]
     usable = [build for build in builds if not target.gpus or build.kernels or build.flavor]
     names = [build.distribution for build in usable]
     name = next((each for each in (*order, *names) if each in names), None)
     return [build for build in usable if build.distribution == name]
 
 
-def glibc_needed(matrix: Matrix, *parts: Build | Bundle | None) -> str:
+def glibc_needed(*parts: Build | Bundle | None) -> str:
     most = max((part.glibc for part in parts if part and part.glibc), key=numbers, default="2")
-    rounded = (to for span, to in matrix.packaging["locks"]["glibc"].items() if within(most, span))
+    rounded = (to for span, to in packaging_facts().glibc.items() if within(most, span))
     return next(rounded, series(most))
 
 
@@ -82,8 +85,8 @@ def cudnn_floor(build: Build, matrix: Matrix) -> str | None:
     if not build.cudnn:
         return None
     floors = [build.cudnn, *(series(version) for name, version in build.and_cuda if "cudnn" in name)]
-    if "." not in build.cudnn and (tested := matrix.tested.get((build.platform, series(build.version)))):
-        floors.append(tested["cudnn"])
+    if "." not in build.cudnn:
+        floors += [row.cudnn for row in matrix.tested if row[:2] == (build.platform, series(build.version))]
     return max((floor for floor in floors if within(floor, build.cudnn.partition(".")[0])), key=numbers)
 
 
@@ -93,11 +96,11 @@ def _choose_build(
     wanted = wishes.accepts(request.python, "--python")
     projects = request.leeway.python if request.leeway else None
     leaning, stated = wishes.accepts(projects, "--python"), numbers((projects or "").lstrip("<>=~! "))
-    oldest = matrix.packaging["locks"]["oldest_python"]
+    oldest = packaging_facts().oldest_python
 
     def merit(choice: tuple[Build, str]) -> tuple[object, ...]:
         build, python = choice
-        loads = not target.glibc or at_least(target.glibc, glibc_needed(matrix, build))
+        loads = not target.glibc or at_least(target.glibc, glibc_needed(build))
         near = -abs(numbers(python)[1] - stated[1]) if stated[:1] == (3,) and len(stated) > 1 else 0
         near = -numbers(python)[1] if stated[:1] == (2,) else near
         return (
@@ -125,12 +128,12 @@ def _choose_libraries(
     """The pair that serves the target best, and among equals the oldest: the one that was tested."""
     gpus = {gpu.compute_capability for gpu in target.gpus}
     names = [name for name in build.loads if "cudnn" not in name]
-    source = matrix.flavor(build.flavor).get("build", {}).get("libraries_from")
+    registry = matrix.flavor(build.flavor).libraries_from
     wanted = wishes.accepts(asked, "--cuda")
     offered = [
         each
         for each in matrix.toolkits[build.platform]
-        if wanted(each.version) and source in (None, each.source)
+        if wanted(each.version) and registry in (None, each.registry)
     ]
     fitting = [each for each in offered if supplies(each, build)]
     if not fitting:
@@ -138,7 +141,7 @@ def _choose_libraries(
 
     def faults(bundle: Bundle, groups: dict[str, Group]) -> tuple[int, bool, int]:
         fits = [kernels.fit(group, gpu) for group in groups.values() for gpu in gpus]
-        too_new = bool(target.glibc) and not at_least(target.glibc or "", glibc_needed(matrix, bundle))
+        too_new = bool(target.glibc) and not at_least(target.glibc or "", glibc_needed(bundle))
         return fits.count(None), too_new, fits.count("ptx")
 
     def cudnn_rank(cudnn: Bundle) -> tuple[int, ...]:
@@ -155,7 +158,9 @@ def _choose_libraries(
         own = (*faults(toolkit, kernels.loaded_kernels(toolkit, names)), len(unknown))
         # conda's cuDNN requires conda's toolkit, and NVIDIA's wheel its cuBLAS wheel.
         mates = [
-            (c, rank) for c, rank in cudnns if c.source == toolkit.source and within(toolkit.version, c.cuda)
+            (c, rank)
+            for c, rank in cudnns
+            if c.registry == toolkit.registry and within(toolkit.version, c.cuda)
         ]
         cudnn, rank = min(mates, key=lambda mate: mate[1], default=(None, ()))
         total = tuple(map(sum, zip(own, rank, strict=False)))

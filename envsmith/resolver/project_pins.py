@@ -5,15 +5,13 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
-from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
-from packaging.version import InvalidVersion, Version
 
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.package_names import pypi_name
+from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Note, Request, Stack
 from envsmith.resolver import wishes
-from envsmith.system.versions import within
 
 
 @dataclass(frozen=True)
@@ -21,22 +19,6 @@ class Clash:
     spec: str
     code: str
     why: str
-
-
-def overlap(first: SpecifierSet, second: SpecifierSet) -> bool:
-    """Whether some version meets both. If one does, then one at or beside a bound does."""
-    edges = []
-    for each in (*first, *second):
-        try:
-            edges.append(Version(each.version.removesuffix(".*")))
-        except InvalidVersion:
-            continue
-    near = [
-        text
-        for edge in edges
-        for text in (str(edge), f"{edge.base_version}.0.0.1", f"{edge.base_version}.999")
-    ]
-    return any((first & second).contains(text, prereleases=True) for text in ("0", "9999", *near))
 
 
 def as_requirement(spec: str, *, conda: bool) -> Requirement | None:
@@ -52,17 +34,15 @@ def as_requirement(spec: str, *, conda: bool) -> Requirement | None:
 def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
     if not request.leeway:
         return
-    title = f"TensorFlow {stack.tensorflow}"
-    rows = [row for row in matrix.dependencies["bounds"] if within(stack.tensorflow, row["releases"])]
     limits = [
-        (row["requirement"], row["code"], f"needs {row['requirement']}, or {row['symptom']}")
-        for row in rows
-        if row["requirement"] in stack.bounds
+        (row.requirement, row.code, f"needs {row.requirement}, or {row.symptom}")
+        for row in for_release(matrix.bounds, stack.build.release)
+        if row.requirement in stack.bounds
     ]
     builds = [
         b
-        for b in matrix.builds[stack.tensorflow]
-        if b.distribution == stack.distribution and stack.python in b.pythons
+        for b in matrix.builds[stack.build.release]
+        if b.distribution == stack.build.distribution and stack.python in b.pythons
     ]
     limits += [
         (line, "dependency-mismatch", f"requires {line.partition(';')[0]}")
@@ -80,8 +60,8 @@ def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
                 applies = canonicalize_name(need.name) == pin.name and (
                     not need.marker or need.marker.evaluate(python)
                 )
-                if applies and not overlap(pin.specifier, need.specifier):
-                    yield Clash(spec, code, f"{title} {why}")
+                if applies and (pin.specifier & need.specifier).is_unsatisfiable():
+                    yield Clash(spec, code, f"{stack.build} {why}")
                     break
 
 

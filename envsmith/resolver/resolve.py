@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Alternative, Note, Request, Resolution, Stack, Target, Verdict
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.alternatives import find_alternatives
@@ -70,7 +71,7 @@ def _strict_refusal(
 
 def verdict_of(stack: Stack, target: Target, matrix: Matrix) -> tuple[Verdict, tuple[Note, ...]]:
     """How a stack that was chosen earlier, or for another machine, fares on this target, and why."""
-    if target.gpus and not (stack.cuda or stack.flavor):
+    if target.gpus and not (stack.cuda or stack.build.flavor):
         message = "It was made for the CPU, and has no CUDA libraries."
         return "incompatible", (Note(code="cpu-only-build", message=message),)
     judgement = judge_plan(plan_of(stack, target.platform, matrix), target, matrix)
@@ -79,7 +80,7 @@ def verdict_of(stack: Stack, target: Target, matrix: Matrix) -> tuple[Verdict, t
 
 def judge_stack(stack: Stack, target: Target, matrix: Matrix) -> Resolution:
     """What `resolve` would say on this target, if it had to take this stack."""
-    request = Request(tensorflow=stack.tensorflow, flavor=stack.flavor)
+    request = Request.of(stack.build.framework, stack.build.release, flavor=stack.build.flavor)
     plan = plan_of(stack, target.platform, matrix)
     judgement = judge_plan(plan, target, matrix)
     return Resolution(
@@ -98,7 +99,7 @@ def _summary(request: Request, target: Target, judgement: Judgement) -> str:
     gpus = sorted(set(target.gpus), key=lambda gpu: (gpu.compute_capability, gpu.name))
     places = [f"{gpu.name} (compute capability {gpu.compute_capability})" for gpu in gpus]
     where = " and ".join(places) or "the CPU"
-    where += " under Windows" if target.platform == "win-64" else ""
+    where += " under Windows" if is_windows(target.platform) else ""
     flavor = plan.builds[0].flavor if plan.builds else request.flavor
     title = plan.title + (" (your wheel)" if request.wheel else f" ({flavor})" if flavor else "")
     if judgement.works:
@@ -108,8 +109,8 @@ def _summary(request: Request, target: Target, judgement: Judgement) -> str:
         )
     if len(gpus) > 1:
         where = f"{'both' if len(gpus) == 2 else 'all of'} {where}"
-    if not (wishes.is_one_release(request.tensorflow) or request.wheel or flavor):
-        return f"No TensorFlow that matches {request.tensorflow} can run on {where}. For {plan.version}:"
+    if not (wishes.is_one_release(request.release) or request.wheel or flavor):
+        return f"No {plan.framework.title} that matches {request.release} can run on {where}. For {plan.version}:"
     return f"{title} cannot run on {where}."
 
 

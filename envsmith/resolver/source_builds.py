@@ -1,9 +1,10 @@
-"""Whether compiling TensorFlow would help. It adds TensorFlow's own kernels, and nothing to NVIDIA's."""
+"""Whether compiling a framework would help. It adds the framework's own kernels, and nothing to NVIDIA's."""
 
 from dataclasses import replace
 
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
-from envsmith.model import Json, Note, Target
+from envsmith.model import Note, Target
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.plan import Plan, knows
 from envsmith.resolver.rules import code, driver, libraries
@@ -12,14 +13,10 @@ from envsmith.system.versions import within
 _MENDED_BY_COMPILING = {"gpu-too-old", "gpu-too-new", "cpu-instruction-missing", "cpu-only-build"}
 
 
-def era_of(version: str, matrix: Matrix) -> Json | None:
-    return next((era for era in matrix.source_builds["eras"] if within(version, era["releases"])), None)
-
-
 def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why no build of this release would run on the target, as the end of a sentence."""
     facts = matrix.source_builds
-    if target.platform != facts["platform"] and not plan.build:
+    if target.platform != facts.platform and not plan.build:
         return "its source has no GPU support for native Windows either"
     if not plan.build:
         return "the matrix has no build of it to take the libraries from"
@@ -43,15 +40,15 @@ def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
 def kit_obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why envsmith writes no kit, though a build might help."""
     facts = matrix.source_builds
-    if target.platform != facts["platform"] or not era_of(plan.version, matrix):
+    if target.platform != facts.platform or not for_release(facts.eras, plan.version):
         return (
-            f"kits exist for {facts['platform']}, from TensorFlow "
-            f"{facts['eras'][0]['releases'].partition('..')[0]} on"
+            f"kits exist for {facts.platform}, from {plan.framework.title} "
+            f"{facts.eras[0].releases.partition('..')[0]} on"
         )
     stock = not (plan.build and plan.build.flavor)
-    limits = [limit for limit in facts["limits"] if stock and not within(plan.version, limit["releases"])]
+    limits = set(facts.limits) - set(for_release(facts.limits, plan.version)) if stock else set()
     for gpu in target.gpus:
-        if any(within(str(gpu.compute_capability), limit["capabilities"]) for limit in limits):
+        if any(within(str(gpu.compute_capability), limit.capabilities) for limit in limits):
             return f"it is not known to compile for {gpu.name} without patches"
     return None
 

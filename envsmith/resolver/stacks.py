@@ -3,9 +3,13 @@
 from dataclasses import replace
 from datetime import date, timedelta
 
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.packaging import packaging_facts
+from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build, Bundle, Group
-from envsmith.model import Package, Platform, Stack, Target
+from envsmith.model import Package, Platform, Stack, StackBuild, Target
+from envsmith.released import released_fields
 from envsmith.resolver.evidence import evidence_of, proofs_of, proven_on
 from envsmith.resolver.kernels import fit
 from envsmith.resolver.plan import Plan, cudnn_floor, glibc_needed
@@ -19,50 +23,56 @@ from envsmith.system.versions import at_least, series, within
 def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
     build, toolkit, cudnn = plan.build, plan.toolkit, plan.cudnn
     assert build and plan.python
-    flavor = matrix.flavor(build.flavor).get("build", {})
+    flavor = matrix.flavor(build.flavor)
     packages = [package for bundle in (toolkit, cudnn) if bundle for package in bundle.packages]
     if toolkit:
         packages += _ptxas(plan, target, matrix)
-        zlib = matrix.packaging["nvidia"]["zlibwapi"]
-        if target.platform == "win-64" and cudnn and within(cudnn.version, zlib["cudnn"]):
-            packages.append(Package(source="conda", name=zlib["name"], version=zlib["version"]))
+        zlib = packaging_facts().zlibwapi
+        if is_windows(target.platform) and cudnn and within(cudnn.version, zlib.cudnn):
+            packages.append(Package(source="conda", name=zlib.name, version=zlib.version))
         packages += [Package(source="pypi", name=n, version=v) for n, v in build.and_cuda if "cudnn" not in n]
-    if "pin" in flavor and not build.own:
-        packages.append(Package(source="pypi", name=build.distribution, version=flavor["pin"]))
+    if flavor.pin and not build.own:
+        packages.append(Package(source="pypi", name=build.distribution, version=flavor.pin))
     variables = {
-        k: v for issue in known_issues(plan, target, matrix) for k, v in issue.get("variables", {}).items()
+        k: v for issue in known_issues(plan, target, matrix) for k, v in (issue.variables or {}).items()
     }
     if build.kernels and not target.gpus:
         # This build would otherwise take any GPU and CUDA that it finds, which no rule has judged.
         variables["CUDA_VISIBLE_DEVICES"] = "-1"
-    return Stack(
-        tensorflow=build.version,
-        python=plan.python,
+    chosen = StackBuild(
+        framework=plan.framework.name,
+        title=plan.framework.title,
+        release=build.version,
+        distribution=build.distribution,
+        flavor=build.flavor,
+        own_wheel=build.own,
         cuda=toolkit.version if toolkit else None,
         cudnn=cudnn.version if cudnn else None,
-        min_driver=oldest_driver(plan, target, matrix),
-        flavor=build.flavor,
-        distribution=build.distribution,
-        own_wheel=build.own,
-        packages=tuple(packages),
         libraries=build.loads if toolkit else (),
         kernels=tuple(group[:3] for group in own_groups(plan)) if toolkit else (),
         links_driver=build.links_driver,
+        needs_avx=needs_avx(build, matrix),
+    )
+    return Stack(
+        builds=(chosen,),
+        python=plan.python,
+        min_driver=oldest_driver(plan, target, matrix),
+        packages=tuple(packages),
         compiles_kernels=any(
             fit(group, gpu.compute_capability) == "ptx"
             for group in (*build.kernels, *plan.library_kernels().values())
             for gpu in target.gpus
         ),
-        glibc=glibc_needed(matrix, build, toolkit, cudnn) if target.platform == "linux-64" else None,
-        needs_avx=needs_avx(build, matrix),
+        glibc=glibc_needed(build, toolkit, cudnn) if not is_windows(target.platform) else None,
         cutoff=cutoff_of(build, matrix),
-        bounds=tuple(flavor.get("bounds") or _listed("bounds", build.version, matrix)),
+        bounds=flavor.bounds or bounds_of(build.version, matrix),
         companions=companions_of(build.version, matrix),
-        requirements=_listed("requirements", build.version, matrix),
+        requirements=tuple(row.requirement for row in for_release(matrix.requirements, build.version)),
         variables=tuple(variables.items()),
         missing_channel=next((each.channel for each in (cudnn, toolkit) if each and each.channel), None),
         proven=proven_on(plan, target, matrix),
         evidence=evidence_of(plan, target, matrix),
+        **released_fields([chosen]),
     )
 
 
@@ -75,28 +85,31 @@ def with_evidence(stack: Stack, target: Target, matrix: Matrix) -> Stack:
 def cutoff_of(build: Build, matrix: Matrix) -> date | None:
     if build.uploaded is None:
         return None
-    day = build.uploaded + timedelta(days=matrix.dependencies["cutoff_days"])
-    for row in matrix.dependencies["cutoffs"]:
-        if within(build.version, row["releases"]) and not build.flavor:
-            day = row["day"]
+    day = build.uploaded + timedelta(days=matrix.cutoff_days)
+    for row in () if build.flavor else for_release(matrix.cutoffs, build.version):
+        day = row.day
     # A release that was proven within days of its upload keeps the packages that it was proven with.
     return min([day, *(date.fromisoformat(proof.cutoff) for proof in proofs_of(build, matrix))])
 
 
-def companions_of(version: str, matrix: Matrix) -> tuple[str, ...]:
-    rows = [row for row in matrix.companions if within(version, row["releases"])]
-    return tuple(row["package"] + row["versions"].format(series=series(version)) for row in rows)
+def bounds_of(release: str, matrix: Matrix) -> tuple[str, ...]:
+    return tuple(row.requirement for row in for_release(matrix.bounds, release))
+
+
+def companions_of(release: str, matrix: Matrix) -> tuple[str, ...]:
+    rows = for_release(matrix.companions, release)
+    return tuple(row.package + row.versions.format(series=series(release)) for row in rows)
 
 
 def ptxas_driver(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """The driver that a borrowed ptxas needs. None where the toolkit has its own."""
-    if not plan.toolkit or plan.toolkit.source != "conda":
+    if not plan.toolkit or plan.toolkit.registry != "conda":
         return None
-    return matrix.cuda(matrix.packaging["nvidia"]["ptxas"]["cuda"]).least_driver[driver_platform(target)]
+    return matrix.cuda(packaging_facts().ptxas.cuda).least_driver[driver_platform(target)]
 
 
 def _ptxas(plan: Plan, target: Target, matrix: Matrix) -> list[Package]:
-    floor, name = ptxas_driver(plan, target, matrix), matrix.packaging["nvidia"]["ptxas"]["name"]
+    floor, name = ptxas_driver(plan, target, matrix), packaging_facts().ptxas.name
     if floor is None or (target.driver and not at_least(target.driver, floor)):
         return []
     return [
@@ -104,31 +117,28 @@ def _ptxas(plan: Plan, target: Target, matrix: Matrix) -> list[Package]:
     ][-1:]
 
 
-def _listed(kind: str, version: str, matrix: Matrix) -> tuple[str, ...]:
-    return tuple(row["requirement"] for row in matrix.dependencies[kind] if within(version, row["releases"]))
-
-
 def plan_of(stack: Stack, platform: Platform, matrix: Matrix) -> Plan:
     """The stack as today's matrix knows it. What the matrix does not know is taken from the stack."""
-    groups = tuple(Group(*group) for group in stack.kernels)
+    (chosen,) = (each for each in stack.builds if each.framework == matrix.framework.name)
+    groups = tuple(Group(*group) for group in chosen.kernels)
     known = (
         build
-        for build in matrix.builds.get(stack.tensorflow, ())
-        if (build.distribution, build.platform) == (stack.distribution, platform)
+        for build in matrix.builds.get(chosen.release, ())
+        if (build.distribution, build.platform) == (chosen.distribution, platform)
         and stack.python in build.pythons
-        and not stack.own_wheel
+        and not chosen.own_wheel
     )
     build = next(known, None) or Build(
-        stack.distribution,
-        stack.tensorflow,
+        chosen.distribution,
+        chosen.release,
         platform,
         (stack.python,),
         glibc=stack.glibc,
-        cuda=stack.cuda,
-        cudnn=stack.cudnn,
-        loads=stack.libraries,
+        cuda=chosen.cuda,
+        cudnn=chosen.cudnn,
+        loads=chosen.libraries,
         kernels=groups,
-        flavor=stack.flavor,
+        flavor=chosen.flavor,
         own=True,
     )
     names = {package.name for package in stack.packages}
@@ -136,16 +146,17 @@ def plan_of(stack: Stack, platform: Platform, matrix: Matrix) -> Plan:
     def find(bundles: list[Bundle], version: str | None) -> Bundle | None:
         ours = (each for each in bundles if all(package.name in names for package in each.packages))
         return next(
-            (each for each in ours if each.version == version and within(stack.cuda or "", each.cuda)), None
+            (each for each in ours if each.version == version and within(chosen.cuda or "", each.cuda)), None
         )
 
     return Plan(
-        version=stack.tensorflow,
+        framework=matrix.framework,
+        version=chosen.release,
         builds=(build,),
         build=build,
         python=stack.python,
-        toolkit=find(matrix.toolkits[platform], stack.cuda),
-        cudnn=find(matrix.cudnns[platform], stack.cudnn),
+        toolkit=find(matrix.toolkits[platform], chosen.cuda),
+        cudnn=find(matrix.cudnns[platform], chosen.cudnn),
         cudnn_floor=cudnn_floor(build, matrix),
-        asked_cuda=stack.cuda,
+        asked_cuda=chosen.cuda,
     )

@@ -1,21 +1,22 @@
-"""What the versions in a request mean: --tf, --python, --cuda and --flavor."""
+"""What the versions in a request mean: the release, the Python, the toolkit and the flavor."""
 
 import re
 from collections.abc import Callable
 from functools import cache
+from typing import TYPE_CHECKING
 
 from envsmith.errors import InputError
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.load import Matrix
 from envsmith.model import Request
 from envsmith.system.versions import at_least, numbers, series, within
 
+if TYPE_CHECKING:
+    from packaging.specifiers import SpecifierSet
+
 Accepts = Callable[[str], bool]
 _PREFIX = re.compile(r"[vr]?(\d{1,4}(?:\.\d{1,4}){0,3})(?:\.[x*])?")
-_FORMS = {
-    "--tf": "1.14, 2.5.0, '>=2.4,<2.11' or latest",
-    "--python": "3.7 or '>=3.8'",
-    "--cuda": "11.2 or 11",
-}
+_EXAMPLES = {"--python": "3.7 or '>=3.8'", "--cuda": "11.2 or 11"}
 
 
 def prefix_of(text: str) -> str | None:
@@ -26,26 +27,12 @@ def prefix_of(text: str) -> str | None:
 
 @cache
 def accepts(text: str | None, option: str) -> Accepts:
-    if text is None or text.strip().lower() in ("latest", "any"):
+    """For --python and --cuda. The matrix knows those by their series, which counts if any patch would."""
+    if text is None or _is_any(text):
         return lambda version: True
     if prefix := prefix_of(text):
-        if option != "--tf":
-            return lambda version: within(version, series(prefix))
-        # Three numbers name one release, and not its post-releases too.
-        exact = len(numbers(prefix)) > 2
-        return lambda version: numbers(version) == numbers(prefix) if exact else within(version, prefix)
-    from packaging.specifiers import InvalidSpecifier, SpecifierSet
-
-    written = text.strip()
-    try:
-        specifier = SpecifierSet(f"=={written}" if written[:1].isdigit() else written or "?")
-    except InvalidSpecifier:
-        raise InputError(
-            f'{option}: "{text}" is not a version', hint=f"write it like {_FORMS[option]}"
-        ) from None
-    if option == "--tf":
-        return lambda version: specifier.contains(version, prereleases=True)
-    # The matrix knows these by their series, which counts if any of its patches would.
+        return lambda version: within(version, series(prefix))
+    specifier = _specifier(text, option, _EXAMPLES[option])
     patches = [each.version.removesuffix(".*") for each in specifier]
     return lambda version: any(
         specifier.contains(each)
@@ -53,8 +40,33 @@ def accepts(text: str | None, option: str) -> Accepts:
     )
 
 
+def accepts_release(text: str | None, framework: Framework) -> Accepts:
+    if text is None or _is_any(text):
+        return lambda version: True
+    if prefix := prefix_of(text):
+        # Three numbers name one release, and not its post-releases too.
+        exact = len(numbers(prefix)) > 2
+        return lambda version: numbers(version) == numbers(prefix) if exact else within(version, prefix)
+    specifier = _specifier(text, framework.option, framework.version_examples)
+    return lambda version: specifier.contains(version, prereleases=True)
+
+
+def _is_any(text: str) -> bool:
+    return text.strip().lower() in ("latest", "any")
+
+
+def _specifier(text: str, option: str, examples: str) -> "SpecifierSet":
+    from packaging.specifiers import InvalidSpecifier, SpecifierSet
+
+    written = text.strip()
+    try:
+        return SpecifierSet(f"=={written}" if written[:1].isdigit() else written or "?")
+    except InvalidSpecifier:
+        raise InputError(f'{option}: "{text}" is not a version', hint=f"write it like {examples}") from None
+
+
 def is_one_release(text: str) -> bool:
-    """Whether --tf names a series or a version, so that the target has no say in which release is meant."""
+    """Whether it names a series or a version, so that the target has no say in which release is meant."""
     prefix = prefix_of(text)
     return prefix is not None and "." in prefix
 
@@ -74,29 +86,31 @@ def versions_of(flavor: str | None, matrix: Matrix) -> list[str]:
 
 def releases_for(request: Request, matrix: Matrix) -> list[str]:
     """The versions that the request admits, newest first."""
-    wanted, flavor = accepts(request.tensorflow, "--tf"), flavor_of(request, matrix)
+    framework = matrix.framework
+    wanted, flavor = accepts_release(request.release, framework), flavor_of(request, matrix)
     if request.wheel:
         own = next(build.version for builds in matrix.builds.values() for build in builds if build.own)
         if not wanted(own):
             raise InputError(
-                f"the wheel is TensorFlow {own}, not {request.tensorflow}", hint="leave out --tf"
+                f"the wheel is {framework.title} {own}, not {request.release}",
+                hint=f"leave out {framework.option}",
             )
         return [own]
     known = versions_of(flavor, matrix)
     if found := [version for version in reversed(known) if wanted(version)]:
         return found
     if flavor:
-        title = matrix.flavors[flavor]["title"]
-        hint = f"use --tf {series(known[-1])} with it, or leave out --flavor"
-        raise InputError(f"--flavor {flavor} is {title}, and has no {request.tensorflow}", hint=hint)
-    raise _unknown(request.tensorflow, known)
+        title = matrix.flavors[flavor].title
+        hint = f"use {framework.option} {series(known[-1])} with it, or leave out --flavor"
+        raise InputError(f"--flavor {flavor} is {title}, and has no {request.release}", hint=hint)
+    raise _unknown(request.release, known, framework.title)
 
 
-def _unknown(text: str, known: list[str]) -> InputError:
+def _unknown(text: str, known: list[str], title: str) -> InputError:
     named = next(iter(re.findall(r"\d+(?:\.\d+)*", text)), "0")
     if not at_least(known[-1], named) or (text.strip().startswith(">") and at_least(named, known[-1])):
         return InputError(
-            f"TensorFlow {text} is newer than envsmith's matrix, which ends at {known[-1]}",
+            f"{title} {text} is newer than envsmith's matrix, which ends at {known[-1]}",
             hint="if it has been released, upgrade envsmith, or measure it with `envsmith matrix scan`",
             code="release-not-measured",
         )
@@ -105,5 +119,5 @@ def _unknown(text: str, known: list[str]) -> InputError:
     nearest = patches or [*before[-1:], known[len(before)]]
     hint = f"the nearest are {', '.join(nearest)}; give a nightly or a release candidate to --wheel"
     return InputError(
-        f"there is no final release of TensorFlow that matches {text}", hint=hint, code="unknown-release"
+        f"there is no final release of {title} that matches {text}", hint=hint, code="unknown-release"
     )

@@ -11,7 +11,7 @@ from packaging.version import Version
 
 from envsmith.errors import CHECK_THE_NETWORK, DownloadError
 from envsmith.matrix.tags import read_tags
-from envsmith.model import Platform, Source
+from envsmith.model import Platform, Registry
 from envsmith.system.package_index import index_files
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE, Settings
@@ -19,7 +19,7 @@ from envsmith.system.settings import CONDA_FORGE, Settings
 
 @dataclass(frozen=True, kw_only=True)
 class File:
-    source: Source
+    source: Registry
     name: str
     version: str
     platform: Platform
@@ -84,7 +84,7 @@ class Index:
             settings.cache_dir / "repodata", client=open_client(mirrors, settings.network_variables())
         )
         try:
-            found = wait(gateway.query([CONDA_FORGE], [platform], names, recursive=False))
+            found = wait(gateway.query([CONDA_FORGE], [rattler.Subdir(platform)], names, recursive=False))
         except GatewayError as error:
             raise DownloadError(redact(f"cannot read conda-forge: {error}"), hint=CHECK_THE_NETWORK) from None
         files = [

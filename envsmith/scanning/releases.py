@@ -11,6 +11,8 @@ from packaging.version import Version
 
 from envsmith.binaries.contents import Contents, Search
 from envsmith.frameworks.tensorflow import cudnn_check
+from envsmith.matrix.frameworks import Scanned
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Json, Platform
 from envsmith.scanning.index import File, Index
 from envsmith.system.versions import within
@@ -34,14 +36,14 @@ class Wheel(NamedTuple):
     pythons: tuple[str, ...]
 
 
-def wheels(index: Index, platform: Platform, distributions: Sequence[Json]) -> Iterator[Wheel]:
+def wheels(index: Index, platform: Platform, distributions: Sequence[Scanned]) -> Iterator[Wheel]:
     """One wheel for each release of each distribution."""
     alike: dict[tuple[str, str, bool], list[File]] = defaultdict(list)
     for distribution in distributions:
-        if platform not in distribution.get("platforms", [platform]):
+        if platform not in (distribution.platforms or [platform]):
             continue
-        for file in index.wheels(distribution["name"]):
-            if file.platform == platform and file.python and within(file.version, distribution["releases"]):
+        for file in index.wheels(distribution.name):
+            if file.platform == platform and file.python and within(file.version, distribution.releases):
                 # The unaudited wheels for Python 3.7 were built on a newer system than the others.
                 apart = file.glibc == _UNAUDITED and file.python == "3.7"
                 alike[file.name, file.version, apart].append(file)
@@ -83,7 +85,7 @@ def describe_build(contents: Contents, platform: Platform) -> Json:
     cudnn, exact = _cudnn(contents, suffixes.get("cudnn"))
     if cudnn:
         suffixes.setdefault("cudnn", cudnn.partition(".")[0])
-    pattern = "{}64_{}.dll" if platform == "win-64" else "lib{}.so.{}"
+    pattern = "{}64_{}.dll" if is_windows(platform) else "lib{}.so.{}"
     return {
         "cuda": _toolkit(config.get("CUDA") or suffixes.get("cudart") or suffixes.get("cublas")),
         "cudnn": cudnn,

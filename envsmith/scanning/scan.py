@@ -11,8 +11,9 @@ import requests
 from envsmith.binaries.contents import Contents, Search, read_binary, read_package
 from envsmith.errors import EnvsmithError, InputError
 from envsmith.matrix import store
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Json, Platform
+from envsmith.released import FRAMEWORK
 from envsmith.scanning import libraries, releases
 from envsmith.scanning.index import File, Index
 from envsmith.system.files import scratch_in, sha256_of
@@ -52,7 +53,7 @@ class Scanner:
     def scan(self, platforms: Sequence[Platform], wanted: Callable[[str], bool]) -> Scanned:
         """The releases whose version is `wanted`, then the libraries that those can use."""
         for platform in platforms:
-            wheels = releases.wheels(self._index, platform, packaging_facts()["tensorflow"]["scanned"])
+            wheels = releases.wheels(self._index, platform, framework_named(FRAMEWORK).scanned)
             chosen = [wheel for wheel in wheels if wanted(wheel.file.version)]
             self._run(
                 "releases", [_Job(w.file, releases.SEARCH, partial(releases.release_row, w)) for w in chosen]

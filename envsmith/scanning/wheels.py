@@ -7,11 +7,12 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from envsmith.binaries.contents import read_package
 from envsmith.errors import InputError
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.package_names import tensorflow_distributions
 from envsmith.matrix.rows import Build
 from envsmith.matrix.tags import read_tags
 from envsmith.model import Json
+from envsmith.released import FRAMEWORK
 from envsmith.scanning import releases
 from envsmith.scanning.index import File
 from envsmith.system.versions import within
@@ -26,7 +27,7 @@ def wheel_row(path: Path) -> Json:
         hint = "keep the name that the build gave it, like tensorflow-2.21.0-cp312-cp312-linux_x86_64.whl"
         raise InputError(f"{path.name} is not named like a wheel", hint=hint) from None
     platforms, python, glibc = read_tags(tags)
-    if name not in tensorflow_distributions():
+    if name not in framework_named(FRAMEWORK).distributions:
         raise InputError(f"{path.name} is not a TensorFlow wheel", hint="give other packages to --pip")
     if not (platforms and python):
         hint = "envsmith takes wheels for one CPython on x86-64 Linux or Windows"

@@ -10,8 +10,10 @@ from rattler import MatchSpec, RepoDataRecord
 
 from envsmith.errors import InputError, SolveError
 from envsmith.locks.lock import Lock
-from envsmith.matrix.package_names import conda_renames, packaging_facts
+from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Package, Request, Stack, Target
+from envsmith.released import FRAMEWORK
 from envsmith.solving.conda_solver import CondaSolver, name_of
 from envsmith.solving.interpreter import python_spec
 from envsmith.solving.script_packages import check_none_needs_its_script
@@ -37,7 +39,7 @@ class CondaRequest:
         self._kept = previous.conda if previous else ()
         self._solver = CondaSolver(self.channels, target.platform, stack.glibc, settings)
         self._cuda = [each for each in stack.packages if each.source == "conda"]
-        self._tensorflows: list[str] = packaging_facts()["tensorflow"]["conda_packages"]
+        self._tensorflows: tuple[str, ...] = framework_named(FRAMEWORK).conda_packages
 
     def solve(self, asked: tuple[str, ...], needs: tuple[Requirement, ...] = ()) -> list[RepoDataRecord]:
         """`needs` is what PyPI packages need of the distributions that conda installs."""
@@ -91,7 +93,7 @@ class CondaRequest:
                 return SolveError(
                     f"no channel has the conda package {name_of(spec)}", hint=hint, code=error.code
                 )
-        release = f"TensorFlow {self._stack.tensorflow} (Python {self._stack.python})"
+        release = f"{self._stack.build} (Python {self._stack.python})"
         said = list(dict.fromkeys(error.message.splitlines()))
         lines = [f"these conda packages cannot be installed together with {release}:", *said[:_MOST_LINES]]
         lines += ["..."] * (len(said) > _MOST_LINES)

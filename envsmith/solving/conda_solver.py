@@ -26,7 +26,7 @@ from rattler.platform.subdir import SubdirLiteral
 
 from envsmith.errors import DownloadError, InputError, SolveError
 from envsmith.locks.lock import CondaPackage
-from envsmith.matrix.package_names import pypi_name
+from envsmith.matrix.packaging import pypi_name
 from envsmith.solving.recent import is_recent, note_asked
 from envsmith.system.credentials import refused_login
 from envsmith.system.secrets import redact

@@ -15,19 +15,19 @@ from packaging.version import InvalidVersion, Version
 
 from envsmith.errors import BuildError, SolveError
 from envsmith.locks.lock import Lock
-from envsmith.matrix.package_names import conda_renames
-from envsmith.model import Note, Request, Source
+from envsmith.matrix.packaging import conda_renames
+from envsmith.model import Note, Registry, Request
 from envsmith.resolver.project_pins import Clash, as_requirement
 from envsmith.solving.pypi_solver import UNBUILT
 
-Versions = Callable[[Source, str], list[Version]]
+Versions = Callable[[Registry, str], list[Version]]
 """Those of a package that can be had for the stack's Python, oldest first."""
 
 
 @dataclass
 class _Pin:
     original: str
-    source: Source
+    source: Registry
     name: str
     wanted: Requirement
     spec: str | None
@@ -52,7 +52,7 @@ class Relaxer:
         self._request, self._solve, self._versions, self._leeway = request, solve, versions, request.leeway
         self._pins: list[_Pin] = []
         self._moved: list[Note] = []
-        listed: dict[Source, tuple[str, ...]] = {"pypi": request.pip, "conda": request.conda}
+        listed: dict[Registry, tuple[str, ...]] = {"pypi": request.pip, "conda": request.conda}
         for source, specs in listed.items():
             for spec in filter(request.leeway.pins.__contains__, specs):
                 if wanted := as_requirement(spec, conda=source == "conda"):
@@ -88,7 +88,7 @@ class Relaxer:
         if pin.wanted.marker:
             return  # It may be for another platform.
 
-        def has(source: Source, name: str) -> bool:
+        def has(source: Registry, name: str) -> bool:
             return any(pin.wanted.specifier.filter(self._versions(source, name), prereleases=True))
 
         renamed = conda_renames().get(pin.name) if pin.source == "conda" else None
@@ -112,7 +112,7 @@ class Relaxer:
     def _attempt(self) -> Lock:
         flexible = {pin.original for pin in self._pins}
 
-        def specs(source: Source, given: tuple[str, ...]) -> tuple[str, ...]:
+        def specs(source: Registry, given: tuple[str, ...]) -> tuple[str, ...]:
             current = [pin.spec for pin in self._pins if pin.source == source and pin.spec]
             return (*(spec for spec in given if spec not in flexible), *current)
 

@@ -14,6 +14,7 @@ from packaging.utils import parse_wheel_filename
 
 from envsmith.errors import SolveError
 from envsmith.locks.lock import PypiPackage
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Platform, Stack
 from envsmith.system.files import sha256_of
 from envsmith.system.secrets import redact
@@ -23,7 +24,7 @@ _UV_GLIBC_MINORS = (17, 28, *range(31, 41))
 
 
 def uv_platform(platform: Platform, glibc: str | None) -> str:
-    return "x86_64-pc-windows-msvc" if platform == "win-64" else f"x86_64-manylinux_2_{_glibc_minor(glibc)}"
+    return "x86_64-pc-windows-msvc" if is_windows(platform) else f"x86_64-manylinux_2_{_glibc_minor(glibc)}"
 
 
 def read_pylock(path: Path, stack: Stack, platform: Platform) -> list[tuple[PypiPackage, int]]:
@@ -118,7 +119,7 @@ def _ranks(python: str, glibc: str | None, platform: Platform) -> dict[tags.Tag,
     """The better a tag fits, the higher."""
     major, minor = map(int, python.split(".")[:2])
     platforms = ["win_amd64"]
-    if platform == "linux-64":
+    if not is_windows(platform):
         names = [
             [f"manylinux_2_{each}", _LEGACY_MANYLINUX.get(each)] for each in range(_glibc_minor(glibc), 4, -1)
         ]

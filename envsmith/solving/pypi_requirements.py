@@ -13,10 +13,10 @@ from envsmith.system.secrets import redact
 
 def stack_pins(stack: Stack, request: Request) -> dict[str, str]:
     """TensorFlow and NVIDIA's wheels, by name. The resolver chose them, so no cut-off applies."""
-    pins = {stack.distribution: f"{stack.distribution}=={stack.tensorflow}"}
+    pins = {stack.build.distribution: f"{stack.build.distribution}=={stack.build.release}"}
     pins |= {each.name: f"{each.name}=={each.version}" for each in stack.packages if each.source == "pypi"}
     if request.wheel:
-        pins[stack.distribution] = request.wheel.absolute().as_uri()
+        pins[stack.build.distribution] = request.wheel.absolute().as_uri()
     return {canonicalize_name(name): pin for name, pin in pins.items()}
 
 

@@ -11,8 +11,9 @@ from packaging.utils import canonicalize_name
 
 from envsmith.errors import EnvsmithError, SolveError
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Note, Platform, Request, Stack
+from envsmith.released import FRAMEWORK
 from envsmith.solving import pylock
 from envsmith.solving.cutoff import Cutoff
 from envsmith.solving.failures import explain_failure
@@ -96,8 +97,8 @@ class PypiSolver:
 
     def solve(self, python: str, from_conda: dict[str, str]) -> PypiSolution:
         """`from_conda` has the versions of the distributions that conda installs."""
-        others = set(tensorflow_distributions()) - {self._stack.distribution}
-        provided = from_conda | dict.fromkeys(sorted(others), self._stack.tensorflow)
+        others = set(framework_named(FRAMEWORK).distributions) - {self._stack.build.distribution}
+        provided = from_conda | dict.fromkeys(sorted(others), self._stack.build.release)
         constraints = [*map(str, self._limits), *stub_constraints(provided, self._scratch)]
         (self._scratch / "requirements.in").write_text("\n".join(self._lines), encoding="utf-8")
         (self._scratch / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
@@ -131,7 +132,7 @@ class PypiSolver:
 
     def _attempt(self, python: str, from_conda: dict[str, str]) -> list[tuple[PypiPackage, int]]:
         answer = self._scratch / "pylock.toml"
-        if is_recent(self._settings, "listing", self._stack.distribution):
+        if is_recent(self._settings, "listing", self._stack.build.distribution):
             pylock.write_preferences(answer, self._kept)
             if self._compile(python, "--output-file", answer.name, "--offline").ok:
                 found = pylock.read_pylock(answer, self._stack, self._platform)
@@ -179,9 +180,7 @@ class PypiSolver:
             if canonicalize_name(asked.name) != name or not asked.specifier:
                 continue
             if not self.cutoff.matching(name, asked.specifier & companion.specifier):
-                message = (
-                    f"{asked} is not known to work with TensorFlow {self._stack.tensorflow}; {companion} is."
-                )
+                message = f"{asked} is not known to work with {self._stack.build}; {companion} is."
                 self.warnings.append(Note(code="companion-mismatch", message=message))
                 return False
         return True
@@ -243,7 +242,7 @@ class PypiSolver:
         def mentioned(name: str) -> bool:
             return bool(re.search(rf"(?<![\w.-]){re.escape(canonicalize_name(name))}(?![\w-])", explanation))
 
-        release = f"TensorFlow {self._stack.tensorflow}"
+        release = f"{self._stack.build}"
         notes = [
             f"  envsmith adds {each}, which {release} needs." for each in self._limits if mentioned(each.name)
         ]

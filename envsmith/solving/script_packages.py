@@ -3,15 +3,15 @@
 from collections.abc import Iterable
 
 from envsmith.errors import InputError
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix.packaging import packaging_facts
 
 
 def check_none_needs_its_script(names: Iterable[str]) -> None:
-    known = packaging_facts()["link_scripts"]["needed"]
-    for name in sorted(known.keys() & set(names)):
-        raise InputError(
-            f"the conda package {name} would be empty: {known[name]['script']}, and envsmith runs no "
-            "install scripts",
-            hint=f"drop {name}, or what depends on it; {known[name]['instead']}",
-            code="needs-link-script",
-        )
+    asked = set(names)
+    for name, script, instead in packaging_facts().script_packages:
+        if name in asked:
+            raise InputError(
+                f"the conda package {name} would be empty: {script}, and envsmith runs no install scripts",
+                hint=f"drop {name}, or what depends on it; {instead}",
+                code="needs-link-script",
+            )

@@ -19,7 +19,9 @@ from envsmith.locks.inputs import describe_inputs
 from envsmith.locks.lock import Lock
 from envsmith.locks.withheld_tokens import token_warning
 from envsmith.matrix.load import Matrix
-from envsmith.model import Leeway, Request, Resolution, Source, Target
+from envsmith.matrix.packaging import packaging_facts
+from envsmith.matrix.platforms import is_windows
+from envsmith.model import Leeway, Registry, Request, Resolution, Target
 from envsmith.resolver.project_pins import clashes
 from envsmith.solving.conda_request import CondaRequest
 from envsmith.solving.conda_solver import locked, python_distributions
@@ -27,7 +29,7 @@ from envsmith.solving.index_pages import installable
 from envsmith.solving.interpreter import solver_python
 from envsmith.solving.leeway import Relaxer
 from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
-from envsmith.solving.uv import nvidia_index
+from envsmith.solving.uv import nvidia_index, uses_nvidia_index
 from envsmith.system.once import Once
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.secrets import redact
@@ -55,11 +57,13 @@ def solve_lock(
     request, target, stack = resolution.request, resolution.target, resolution.stack
     if stack is None:
         raise IncompatibleError(resolution.summary, hint="see the resolution's reasons and alternatives")
-    oldest = matrix.packaging["locks"]["oldest_python"]
+    oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):
         hint = f"choose a release, or a --python, of {oldest} or later"
         raise SolveError(f"envsmith cannot lock packages for Python {stack.python}", hint=hint)
-    if previous and (previous.stack.tensorflow != stack.tensorflow or _asks_another_day(previous, request)):
+    if previous and (
+        previous.stack.build.release != stack.build.release or _asks_another_day(previous, request)
+    ):
         previous = None  # Its pins belong to another time.
 
     def solve_packages() -> Lock:
@@ -78,7 +82,7 @@ def solve_lock(
         def solve(asked: Request) -> Lock:
             return _solve(resolution, asked, conda, previous, settings, progress)
 
-        def versions(source: Source, package: str) -> list[Version]:
+        def versions(source: Registry, package: str) -> list[Version]:
             if source == "conda":
                 return conda.versions(package)
             return installable(package, stack.python, target.platform, settings)
@@ -89,7 +93,7 @@ def solve_lock(
 
     # All that decides the packages, and nothing that does not.
     work = (
-        replace(request, tensorflow="", name=None, options=None, variables=()),
+        replace(request.with_release(""), name=None, options=None, variables=()),
         replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None, evidence=None),
         target.platform,
         previous and (previous.conda, previous.pypi, tuple(previous.lifted.items())),
@@ -146,10 +150,10 @@ def _solve(
         cutoff=pypi.cutoff.day,
         lifted=dict(sorted(pypi.cutoff.lifted.items())),
         beyond_pip=solution.beyond_pip,
-        extra_index=redact(nvidia_index(settings)) if stack.flavor == "nvidia" else None,
+        extra_index=redact(nvidia_index(settings)) if uses_nvidia_index(stack) else None,
         megabytes={package: size >> 20 for package, size in sorted(sizes.items()) if size >> 20},
     )
-    if target.platform == "win-64":
+    if is_windows(target.platform):
         from envsmith.solving.compilers import check_no_compiler_is_needed
 
         check_no_compiler_is_needed(lock, settings, progress)

@@ -10,8 +10,8 @@ from pathlib import Path
 
 from uv import find_uv_bin
 
-from envsmith.matrix import curated
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix.frameworks import Flavor, flavors_of
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Stack
 from envsmith.system import process
 from envsmith.system.process import Command
@@ -86,12 +86,12 @@ def _instant(day: date) -> str:
 
 def _config(stack: Stack, settings: Settings) -> str:
     tables = [
-        f"[[dependency-metadata]]\nname = '{row['name']}'\nversion = '{version}'\n"
-        f"requires-dist = {json.dumps(row['requires'])}\n"
-        for row in curated.document("dependencies")["metadata"]
-        for version in row["versions"]
+        f"[[dependency-metadata]]\nname = '{row.name}'\nversion = '{version}'\n"
+        f"requires-dist = {json.dumps(row.requires)}\n"
+        for row in packaging_facts().metadata
+        for version in row.versions
     ]
-    if stack.flavor == "nvidia":
+    if uses_nvidia_index(stack):
         tables.append(
             f"[[index]]\nname = 'nvidia'\nurl = {json.dumps(nvidia_index(settings))}\nexclude-newer = false\n"
         )
@@ -99,4 +99,8 @@ def _config(stack: Stack, settings: Settings) -> str:
 
 
 def nvidia_index(settings: Settings) -> str:
-    return settings.nvidia_index or packaging_facts()["nvidia"]["index"]
+    return settings.nvidia_index or packaging_facts().nvidia_index
+
+
+def uses_nvidia_index(stack: Stack) -> bool:
+    return any(flavors_of(b.framework).get(b.flavor or "", Flavor()).from_nvidia_index for b in stack.builds)

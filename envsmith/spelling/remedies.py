@@ -5,8 +5,8 @@ from dataclasses import replace
 from envsmith.errors import InputError
 from envsmith.matrix.load import Matrix
 from envsmith.model import Request, Target
-from envsmith.resolver.commands import command_for
 from envsmith.resolver.resolve import resolve
+from envsmith.spelling.commands import command_for, with_commands
 
 
 def way_out(request: Request, target: Target, matrix: Matrix) -> str:
@@ -14,13 +14,13 @@ def way_out(request: Request, target: Target, matrix: Matrix) -> str:
     try:
         resolution = resolve(request, target, matrix)
     except InputError:
-        request = Request()  # A nightly, or a release that the matrix lacks.
+        request = Request.of(request.framework, "latest")  # A nightly, or a release that the matrix lacks.
         resolution = resolve(request, target, matrix)
     if resolution.stack:
         if resolution.stack.missing_channel:
             request = replace(request, channels=(resolution.stack.missing_channel,))
         return command_for("create", request, request, target)
-    creates = [each for each in resolution.alternatives if each.kind != "source-build"]
+    creates = [each for each in with_commands(resolution).alternatives if each.kind != "source-build"]
     # A published build on this machine's GPU comes first. The rest keep their order.
     creates.sort(key=lambda each: each.kind in ("flavor", "wsl", "cpu"))
     return creates[0].command if creates else command_for("resolve", request, request, target)

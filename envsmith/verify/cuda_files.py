@@ -63,7 +63,7 @@ def _bundle(version: str, cuda: str, paths: list[Path]) -> Bundle:
     libraries = {
         name: Library(Group.from_row(union_of(each.kernels))) for name, each in binaries.items() if each
     }
-    return Bundle(version=version, cuda=cuda, source="conda", packages=(), libraries=libraries)
+    return Bundle(version=version, cuda=cuda, registry="conda", packages=(), libraries=libraries)
 
 
 def _toolkit_version(build: Build, found: dict[str, tuple[str, Path]]) -> str:

@@ -5,8 +5,10 @@ from collections.abc import Callable, Iterator
 
 from envsmith.hardware.detect.host import Host
 from envsmith.hardware.detect.memory import gpu_memory_holders
-from envsmith.matrix.package_names import packaging_facts
+from envsmith.matrix import curated
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Finding, Gpu
+from envsmith.released import FRAMEWORK
 from envsmith.system.versions import within
 from envsmith.verify.cpu import remaining
 from envsmith.verify.gpu_memory import is_full, memory_findings
@@ -49,7 +51,10 @@ def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step]) -> Finding | None:
     """Where ordinary training does not use XLA, the GPU is still good without it."""
     if "compiled" not in steps or not steps["compiled"].failure:
         return None
-    if within(steps["import"].result["version"], packaging_facts()["xla"]["by_default"]):
+    if within(
+        steps["import"].result["version"],
+        curated.document(framework_named(FRAMEWORK).data("framework"))["xla"]["by_default"],
+    ):
         return None
     return Finding(
         code="xla-failed",

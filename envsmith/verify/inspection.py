@@ -5,7 +5,9 @@ from dataclasses import dataclass, replace
 
 from envsmith.building.environment import record_path
 from envsmith.building.link_scripts import skipped_scripts
+from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Gpu, Note, Request, Severity, Target
 from envsmith.resolver.judgement import judge_plan
@@ -74,7 +76,7 @@ def inspect(installation: Installation, target: Target, matrix: Matrix) -> Inspe
     plan = make_plan(build.version, Request(flavor=build.flavor), on_gpu, only)
     plan = replace(plan, build=build if plan.build else None)
     loader = loader_for(installation, binaries)
-    if installation.platform == "win-64":
+    if is_windows(installation.platform):
         findings += windows_findings(installation, binaries, loader, fix)
     if build.kernels:
         build = cuda_files.without_unused(build, binaries, loader)
@@ -85,7 +87,9 @@ def inspect(installation: Installation, target: Target, matrix: Matrix) -> Inspe
             findings += cuda_files.library_findings(files, build, installation, loader, severity, fix)
         if target.gpus:
             plan = replace(plan, toolkit=files.toolkit or plan.toolkit, cudnn=files.cudnn or plan.cudnn)
-            findings += xla_findings(build, installation, matrix.packaging["xla"], fix)
+            findings += xla_findings(
+                build, installation, curated.document(matrix.framework.data("framework"))["xla"], fix
+            )
     if record_path(installation.prefix).is_file():
         findings += skipped_scripts(installation.prefix)
     reasons = judge_plan(plan, on_gpu, matrix).reasons

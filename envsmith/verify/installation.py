@@ -14,9 +14,10 @@ from packaging.utils import canonicalize_name
 from envsmith.binaries.contents import Binary, Contents, is_library, read_binary
 from envsmith.building.pip_guard import is_alias
 from envsmith.errors import InputError
-from envsmith.matrix.package_names import tensorflow_distributions
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.rows import Build
 from envsmith.model import Platform
+from envsmith.released import FRAMEWORK
 from envsmith.scanning import releases
 from envsmith.system import process
 from envsmith.system.versions import numbers
@@ -49,7 +50,7 @@ class Installation:
 
     @property
     def tensorflows(self) -> list[str]:
-        return [name for name in tensorflow_distributions() if name in self.packages]
+        return [name for name in framework_named(FRAMEWORK).distributions if name in self.packages]
 
 
 def read_installation(prefix: Path, *, activate: bool) -> Installation:
@@ -94,7 +95,7 @@ def read_installation(prefix: Path, *, activate: bool) -> Installation:
 
 def tensorflows_in(place: Path) -> dict[str, Distribution]:
     found = _distributions([str(place)])
-    return {name: found[name] for name in tensorflow_distributions() if name in found}
+    return {name: found[name] for name in framework_named(FRAMEWORK).distributions if name in found}
 
 
 def _distributions(path: list[str]) -> dict[str, Distribution]:

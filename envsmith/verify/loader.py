@@ -7,6 +7,7 @@ from pathlib import Path
 
 from envsmith.binaries.contents import Binary, read_binary
 from envsmith.binaries.linkage import search_folders
+from envsmith.matrix.platforms import is_windows
 from envsmith.system import process
 from envsmith.verify.installation import Installation
 
@@ -47,7 +48,7 @@ class Loader:
 def loader_for(installation: Installation, binaries: list[Binary]) -> Loader:
     python = installation.python.resolve()
     variable = installation.variables.get(LIBRARY_PATH)
-    if installation.platform == "win-64":
+    if is_windows(installation.platform):
         system = Path(installation.variables.get("SYSTEMROOT", "C:/Windows"), "System32")
         on_path = [(LIBRARY_PATH, Path(each)) for each in (variable or "").split(";") if each]
         return Loader((("beside Python", python.parent), ("System32", system), *on_path), {})

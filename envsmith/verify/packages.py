@@ -6,22 +6,23 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Severity
 from envsmith.resolver.stacks import companions_of
 from envsmith.system.shell import command_line
-from envsmith.system.versions import numbers, within
+from envsmith.system.versions import numbers
 from envsmith.verify.installation import Installation
 
 
 def package_findings(build: Build, installation: Installation, matrix: Matrix) -> Iterator[Finding]:
     title = f"TensorFlow {build.version}"
-    bounds = [row for row in matrix.dependencies["bounds"] if within(build.version, row["releases"])]
+    bounds = for_release(matrix.bounds, build.version)
     if build.flavor or "+" in build.version:
         bounds = []  # Those were found for the published builds.
     declared = _declared(build, installation)
-    wanted = [*(Requirement(row["requirement"]) for row in bounds), *declared]
+    wanted = [*(Requirement(row.requirement) for row in bounds), *declared]
     said = set()
 
     def broken(requirement: Requirement, code: str, severity: Severity, why: str) -> Iterator[Finding]:
@@ -49,13 +50,8 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
         )
 
     for row in bounds:
-        yield from broken(
-            Requirement(row["requirement"]), row["code"], row.get("severity", "error"), row["symptom"]
-        )
-    codes = {
-        canonicalize_name(Requirement(row["requirement"]).name): row["code"]
-        for row in matrix.dependencies["bounds"]
-    }
+        yield from broken(Requirement(row.requirement), row.code, row.severity, row.symptom)
+    codes = {canonicalize_name(Requirement(row.requirement).name): row.code for row in matrix.bounds}
     for requirement in declared:
         name = canonicalize_name(requirement.name)
         version = _version(name, installation)

@@ -7,6 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
+from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Severity
 from envsmith.system import process
@@ -25,7 +26,7 @@ def xla_findings(
     if not within(build.version, xla["present"]):
         return
     roots = [Path(f"/usr/local/cuda-{build.cuda}"), Path("/usr/local/cuda")]
-    if installation.platform == "win-64":
+    if is_windows(installation.platform):
         roots = [Path(installation.variables.get("CUDA_PATH", ".")), Path()]
     if installation.folder and within(build.version, xla["finds_wheel"]):
         roots.insert(0, installation.folder / "nvidia" / "cuda_nvcc")
@@ -44,7 +45,7 @@ def xla_findings(
             code="libdevice-not-found", severity=severity, message=message, evidence=evidence, fix=fix
         )
     folders = [
-        *installation.variables.get("PATH", "").split(":" if installation.platform == "linux-64" else ";")
+        *installation.variables.get("PATH", "").split(":" if not is_windows(installation.platform) else ";")
     ]
     beside = [str(root / "bin") for root in roots]
     ordered = [*beside[:-2], *folders, *beside[-2:]]

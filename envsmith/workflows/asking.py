@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 
 from envsmith.errors import InputError
 from envsmith.model import Request, Target
-from envsmith.resolver.commands import request_options
+from envsmith.spelling.commands import request_options
 
 if TYPE_CHECKING:
     from envsmith.recipe.recipe import Recipe
@@ -45,7 +45,7 @@ def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
         if (value := getattr(given, each.name)) != getattr(blank, each.name) and each.name not in _ADDED
     }
     if tf_given:
-        changes["tensorflow"] = given.tensorflow
+        changes["tensorflow"] = given.release
     # The file's paths start from its own folder, and these from here.
     added = [parse_pip(spec).with_absolute_path(spec) for spec in given.pip]
     pip, conda = _not_replaced(base, given) if given.pip or given.conda else (base.pip, base.conda)
@@ -64,7 +64,7 @@ def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple
     """The file's pip and conda packages that no option names, in either registry."""
     from packaging.utils import canonicalize_name
 
-    from envsmith.matrix.package_names import conda_renames
+    from envsmith.matrix.packaging import conda_renames
     from envsmith.system.requirements import parse_pip
 
     def pip_key(spec: str, folder: Path | None = None) -> str | None:

@@ -162,7 +162,7 @@ class Creator:
         resolution = Resolution(
             verdict=lock.verdict,
             summary=f"The lock is {lock.describe()}{', which the matrix now refuses' * bool(reasons)}.",
-            request=Request(tensorflow=lock.stack.tensorflow),
+            request=Request(tensorflow=lock.stack.build.release),
             target=lock.target,
             stack=judged.stack,
             warnings=(*warnings, *lock.warnings, *judged.warnings, *reasons),

@@ -24,12 +24,12 @@ def check_host(stack: Stack, target: Target, host: Host) -> None:
         raise IncompatibleError(message, hint=elsewhere, code="wrong-platform")
     if host.glibc and stack.glibc and Version(host.glibc) < Version(stack.glibc):
         raise IncompatibleError(
-            f"TensorFlow {stack.tensorflow} needs glibc {stack.glibc}, and this machine has {host.glibc}",
+            f"{stack.build} needs glibc {stack.glibc}, and this machine has {host.glibc}",
             hint=f"add --glibc {host.glibc} to see what runs here, or use `envsmith export apptainer`",
             code="system-libc-too-old",
         )
     if stack.needs_avx and host.avx is False:
-        message = f"TensorFlow {stack.tensorflow} needs AVX, which this machine's processor lacks"
+        message = f"{stack.build} needs AVX, which this machine's processor lacks"
         raise IncompatibleError(message, hint=elsewhere, code="cpu-instruction-missing")
 
 

@@ -80,8 +80,8 @@ def run_job(
     if name is None:
         resolution = resolve_request(asked.request, aim.target)
         if resolution.stack is None and not (mode == "check" and job.folder):
-            return Report(label=asked.request.tensorflow, locked=Locked(resolution=resolution))
-        name = name_for(asked, resolution.stack) if resolution.stack else asked.request.tensorflow
+            return Report(label=asked.request.release, locked=Locked(resolution=resolution))
+        name = name_for(asked, resolution.stack) if resolution.stack else asked.request.release
     committed = recipe_folder(asked, aim) if mode == "check" else None
     folder = job.folder or (
         committed if committed and has_lock(committed) else default_folder(asked, aim, name)

@@ -156,7 +156,7 @@ def resolve_beside(previous: Lock | None, request: Request, target: Target) -> R
         and all(meaning_of(previous.inputs).get(key) == now.get(key) for key in _CHOOSE_THE_RELEASE)
     ):
         try:
-            kept = resolve_request(replace(request, tensorflow=previous.stack.tensorflow), target)
+            kept = resolve_request(request.with_release(previous.stack.build.release), target)
         except InputError:
             kept = None  # Locked by someone whose matrix is newer.
         if kept and kept.stack:

@@ -78,7 +78,7 @@ def start_repository(
 
 
 def _default_name(request: Request) -> str:
-    version = re.fullmatch(r"\d+(\.\d+)*", request.tensorflow)
+    version = re.fullmatch(r"\d+(\.\d+)*", request.release)
     return request.name or (f"tf{version[0]}" if version else "tensorflow")
 
 

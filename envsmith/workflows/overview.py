@@ -6,8 +6,8 @@ from typing import get_args
 
 from envsmith.model import Evidence, Gpu, Json, Request, Resolution, Target
 from envsmith.resolver import wishes
-from envsmith.resolver.commands import command_for
 from envsmith.resolver.resolve import resolve
+from envsmith.spelling.commands import command_for, with_commands
 from envsmith.system.versions import series
 from envsmith.workflows.resolving import current_matrix
 
@@ -78,7 +78,7 @@ def overview(
         Row(
             version,
             [
-                resolve(Request(tensorflow=version), each, matrix, alternatives=alternatives)
+                with_commands(resolve(Request(tensorflow=version), each, matrix, alternatives=alternatives))
                 for each in targets
             ],
         )

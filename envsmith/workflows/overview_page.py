@@ -4,7 +4,7 @@ import json
 
 from envsmith.hardware.catalog import models
 from envsmith.model import Gpu, Json, Resolution, Target
-from envsmith.resolver.commands import command_for
+from envsmith.spelling.commands import command_for
 from envsmith.system.resources import filled
 from envsmith.workflows.overview import overview
 from envsmith.workflows.resolving import current_matrix

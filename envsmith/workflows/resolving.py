@@ -10,8 +10,8 @@ from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.resolver import resolve as resolver
-from envsmith.resolver.commands import command_for, with_options
 from envsmith.resolver.stacks import with_evidence
+from envsmith.spelling.commands import command_for, with_commands, with_options
 from envsmith.system.versions import series
 
 if TYPE_CHECKING:
@@ -37,7 +37,7 @@ def _matrix(own: Path, wheel: Path | None, _changed: tuple[int, ...]) -> Matrix:
 
 def resolve_request(request: Request, target: Target, *, alternatives: bool = True) -> Resolution:
     matrix = current_matrix(request.wheel)
-    resolution = resolver.resolve(request, target, matrix, alternatives=alternatives)
+    resolution = with_commands(resolver.resolve(request, target, matrix, alternatives=alternatives))
     on_slurm = any(
         option == "--gpu" and any(map(is_slurm, value.split(","))) for option, value in target.options
     )
@@ -57,7 +57,7 @@ def stack_of(lock: "Lock") -> Stack:
 
 
 def default_name(stack: Stack) -> str:
-    return f"tf{series(stack.tensorflow)}-{stack.flavor or (f'cuda{stack.cuda}' if stack.cuda else 'cpu')}"
+    return f"tf{series(stack.build.release)}-{stack.build.flavor or (f'cuda{stack.cuda}' if stack.cuda else 'cpu')}"
 
 
 def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple[Note, ...]:

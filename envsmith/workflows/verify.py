@@ -9,6 +9,7 @@ from envsmith.building.environment import OWN_FOLDER, Environment, read_environm
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
+from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Finding, Target
 from envsmith.system.progress import Progress
 from envsmith.system.shell import command_line
@@ -79,7 +80,7 @@ def _run(
         self_contained=own,
         compiles_kernels=inspection.compiles_for(here),
     )
-    if not at_least(installation.python_version, matrix.packaging["locks"]["oldest_python"]):
+    if not at_least(installation.python_version, packaging_facts().oldest_python):
         message = f"Nothing was run: the checks do not work on Python {installation.python_version}."
         yield Finding(code="check-skipped", severity="info", message=message)
         return

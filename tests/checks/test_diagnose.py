@@ -192,7 +192,7 @@ def test_a_long_log_streams(matrix):
 
 
 def test_each_cause_that_may_be_in_doubt_names_its_check():
-    data = curated.document("log-signatures")
+    data = curated.document("frameworks/tensorflow/log-signatures")
     for row in data["signatures"]:
         assert all(code in data["causes"] for code in (*row["causes"], *row.get("also", ())))
         assert len(row["causes"]) == 1 or all("check" in data["causes"][code] for code in row["causes"])

@@ -5,10 +5,10 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-
-from envsmith.binaries.contents import Binary
 from envsmith.checks.loader import Loader
 from envsmith.checks.windows import windows_findings
+
+from envsmith.binaries.contents import Binary
 from envsmith.errors import from_os_error
 from envsmith.workflows import builds
 from tests.codes import raised, said

@@ -18,7 +18,9 @@ from envsmith.system.versions import numbers, series, within
 from tests.conftest import ROOT
 
 MATRICES = ROOT / "matrices"
-TABLES = sorted(path.name for path in MATRICES.glob("*.csv") if path.name != "proven.csv")
+TABLES = sorted(
+    str(path.relative_to(MATRICES)) for path in MATRICES.rglob("*.csv") if path.name != "proven.csv"
+)
 
 
 def gpu_builds(matrix):
@@ -69,15 +71,18 @@ def test_each_curated_row_has_a_source(name):
     assert rows and all(row["source"] and None not in row for row in rows)
 
 
-@pytest.mark.parametrize("name", sorted(path.name for path in MATRICES.glob("*.toml")))
+@pytest.mark.parametrize("name", sorted(str(path.relative_to(MATRICES)) for path in MATRICES.rglob("*.toml")))
 def test_each_curated_entry_has_a_source(name):
-    for key, value in tomllib.loads((MATRICES / name).read_text()).items():
+    document = tomllib.loads((MATRICES / name).read_text())
+    # A source at the top is that of the short tables there.
+    inline = ("scanned", "gpu_variables") if document.get("source") else ()
+    for key, value in document.items():
         # Causes are our own words, and each fork is a table of its own.
         entries = (
             list(value.values())
             if key == "forks"
             else []
-            if key == "causes"
+            if key in ("causes", *inline)
             else value
             if isinstance(value, list)
             else [value]

@@ -6,6 +6,7 @@ from dataclasses import replace
 from envsmith.cli.inputs import request_from, target_from
 from envsmith.cli.options import RequestOptions, TargetOptions
 from envsmith.resolver.resolve import resolve
+from envsmith.spelling.commands import with_commands
 
 
 def ask(options, matrix, **more):
@@ -19,4 +20,4 @@ def ask(options, matrix, **more):
     # Linux unless it says otherwise, also when the tests run on Windows.
     target = target_from(TargetOptions(**{"platform": "linux-64"} | where))
     target = replace(target, options=tuple(pair for pair in target.options if pair[0][2:] in where))
-    return resolve(request_from(RequestOptions(**values)), target, matrix, **more)
+    return with_commands(resolve(request_from(RequestOptions(**values)), target, matrix, **more))

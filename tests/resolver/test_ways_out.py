@@ -115,7 +115,7 @@ def test_a_flavor_in_doubt_comes_last_because_its_data_says_so(matrix):
     answer = ask("--tf 1.14 --gpu A6000", matrix)
     assert offered(answer) == ["create --tf 2.5", "create --tf 1.14", *flavored]
     assert ["retired" in each.summary for each in answer.alternatives] == [False, False, True, True]
-    sound = {key: value for key, value in matrix.flavors["nvidia"].items() if key != "doubt"}
+    sound = matrix.flavors["nvidia"]._replace(doubt="")
     answer = ask("--tf 1.14 --gpu A6000", replace(matrix, flavors={"nvidia": sound}))
     assert offered(answer) == [flavored[0], "create --tf 2.5", flavored[1], "create --tf 1.14"]
 

@@ -7,6 +7,7 @@ from typer import Option
 
 from envsmith.cli import output
 from envsmith.cli.options import AsJson, TargetOptions, grouped
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Target
 
 EXAMPLES = output.examples(
@@ -49,7 +50,7 @@ def _rows(target: Target) -> list[list[str]]:
     if target.gpus or target.driver:
         rows.append(["Driver", target.driver or "unknown"])
     rows.append(["Platform", target.platform + (" (WSL)" if target.wsl else "")])
-    if target.platform == "linux-64":
+    if not is_windows(target.platform):
         rows.append(["glibc", target.glibc or "unknown"])
     rows.append(["AVX", {True: "yes", False: "no", None: "unknown"}[target.avx]])
     return rows

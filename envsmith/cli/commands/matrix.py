@@ -3,14 +3,16 @@
 import json
 from dataclasses import replace
 from pathlib import Path
-from typing import Annotated, get_args
+from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
 from envsmith.cli import output
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 from envsmith.errors import DownloadError, InputError
-from envsmith.model import Platform
+from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.platforms import platforms
+from envsmith.released import FRAMEWORK
 
 group = Typer(
     help="See which release runs on which GPU, and measure new releases.",
@@ -54,9 +56,9 @@ def show(
 
         if page:
             sealed.check_file(page, MARK)
-        platforms = [base.platform] if where.platform or where.machine else get_args(Platform)
+        offered = [base.platform] if where.platform or where.machine else list(platforms())
         others = tuple(pair for pair in base.options if pair[0] != "--platform")
-        bases = [replace(base, platform=each, options=(*others, ("--platform", each))) for each in platforms]
+        bases = [replace(base, platform=each, options=(*others, ("--platform", each))) for each in offered]
         text = sealed.seal(render_page(tf, gpus, bases), "<!-- {} -->")
         sealed.write_file(page, text, MARK, output.message) if page else output.result(text)
         return
@@ -115,7 +117,7 @@ def scan(
     """Measure the releases and CUDA libraries that the matrix lacks. It can be stopped and run again."""
     from envsmith.cli import progress
     from envsmith.hardware.values import parse_platform
-    from envsmith.resolver.wishes import accepts
+    from envsmith.resolver.wishes import accepts_release
     from envsmith.scanning.scan import Scanner, describe_file
     from envsmith.system.settings import load_settings
 
@@ -127,7 +129,8 @@ def scan(
         return
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
     scanned = scanner.scan(
-        [parse_platform(platform)] if platform else get_args(Platform), accepts(tf, "--tf")
+        [parse_platform(platform)] if platform else list(platforms()),
+        accepts_release(tf, framework_named(FRAMEWORK)),
     )
     if as_json:
         output.result_json(

@@ -7,7 +7,7 @@ from pathlib import Path
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
 
 from envsmith.errors import InputError
-from envsmith.model import Source
+from envsmith.model import Registry
 from envsmith.system.faults import FaultsError, check_length
 from envsmith.system.requirements import parse_pip
 
@@ -20,7 +20,7 @@ _CONDA_SPEC = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Listed:
-    source: Source
+    source: Registry
     name: str
     """In lower case. Empty for a folder or a URL that does not tell."""
     versions: str = ""

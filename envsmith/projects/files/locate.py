@@ -4,10 +4,11 @@ import re
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.matrix.package_names import is_tensorflow
+from envsmith.matrix.frameworks import framework_named
 from envsmith.projects.files import conda_files, python_projects
 from envsmith.projects.files.listing import Listing
 from envsmith.projects.files.pip_files import PipReader
+from envsmith.released import FRAMEWORK
 from envsmith.system.files import read_text
 
 # The most telling first.
@@ -73,7 +74,7 @@ def find_listing(folder: Path) -> tuple[Listing, list[Path]]:
                 raise
             first_error = first_error or (error if conventional else None)
             continue
-        named = [each for each in listing.entries if is_tensorflow(each.name)]
+        named = [each for each in listing.entries if framework_named(FRAMEWORK).goes_by(each.name)]
         if named or conventional:
             for_gpu = "gpu" in path.name.lower() or any(each.key.endswith("-gpu") for each in named)
             found.append(

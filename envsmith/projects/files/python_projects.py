@@ -10,9 +10,10 @@ from collections.abc import Iterable
 from typing import Any
 
 from envsmith.errors import InputError
-from envsmith.matrix.package_names import is_tensorflow
+from envsmith.matrix.frameworks import framework_named
 from envsmith.projects.files.listing import Listing
 from envsmith.projects.files.pip_files import PipReader
+from envsmith.released import FRAMEWORK
 
 
 def read_toml(text: str, listing: Listing) -> None:
@@ -160,4 +161,4 @@ def _add(lines: Iterable[str], extras: Iterable[str], listing: Listing) -> None:
 
 
 def _names_tensorflow(line: str) -> bool:
-    return is_tensorflow(re.split(r"[^\w.-]", line.strip(), maxsplit=1)[0])
+    return framework_named(FRAMEWORK).goes_by(re.split(r"[^\w.-]", line.strip(), maxsplit=1)[0])

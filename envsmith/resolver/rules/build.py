@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, usable_builds
 from envsmith.system.versions import numbers, series
@@ -43,7 +44,7 @@ def _no_gpu_support(plan: Plan, target: Target, matrix: Matrix) -> Note:
         for build in plan.builds
     )
     last = matrix.last_with_gpu(target.platform)
-    if target.platform == "win-64" and numbers(plan.version) > numbers(last) and not plan.builds[0].own:
+    if is_windows(target.platform) and numbers(plan.version) > numbers(last) and not plan.builds[0].own:
         message = (
             f"Builds for native Windows have no GPU support after {series(last)}. It would run on the CPU."
         )

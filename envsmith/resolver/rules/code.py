@@ -1,4 +1,4 @@
-"""Rule 3: there is code for each GPU, in TensorFlow and in each library that it loads."""
+"""Rule 3: there is code for each GPU, in the framework and in each library that it loads."""
 
 from collections.abc import Iterator
 
@@ -14,9 +14,9 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
     if not (plan.build and target.gpus):
         return
     own, libraries = own_groups(plan), plan.library_kernels()
-    yield from (_own_evidence(group) for group in own)
+    yield from (_own_evidence(plan, group) for group in own)
     yield from (f"{name} has {kernels.describe(group)}" for name, group in libraries.items())
-    oldest = matrix.flavor(plan.build.flavor).get("oldest_gpu")
+    oldest = matrix.flavor(plan.build.flavor).oldest_gpu
     for gpu in distinct_gpus(target):
         capability = gpu.compute_capability
         if oldest and capability < Capability.parse(oldest):
@@ -24,7 +24,7 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
         elif lacking := lacking_libraries(plan, capability, matrix):
             yield _libraries_lack(plan, gpu, lacking)
         elif unfit := [group for group in own if not kernels.fit(group, capability)]:
-            yield _tensorflow_lacks(gpu, unfit)
+            yield _framework_lacks(plan, gpu, unfit)
         elif own:
             yield (
                 f"capability {capability} "
@@ -67,8 +67,9 @@ def is_native(plan: Plan, gpu: Capability) -> bool:
     )
 
 
-def _own_evidence(group: Group) -> str:
-    counted = f"{group.fatbins:,} of TensorFlow's fatbins have" if group.fatbins else "TensorFlow has"
+def _own_evidence(plan: Plan, group: Group) -> str:
+    title = plan.framework.title
+    counted = f"{group.fatbins:,} of {title}'s fatbins have" if group.fatbins else f"{title} has"
     return f"{counted} {kernels.describe(group)}"
 
 
@@ -84,14 +85,14 @@ def _libraries_lack(plan: Plan, gpu: Gpu, lacking: dict[str, Group]) -> Note:
     if too_old:
         message = f"{needs} start at {oldest}; {gpu.name} is {gpu.compute_capability}."
         return Note(code="gpu-too-old", message=message, evidence=evidence)
-    fate = 'It would list the GPU, stall for minutes, then fail with "Blas GEMM launch failed".'
+    fate = plan.framework.too_new_symptom
     return Note(code="gpu-too-new", message=f"{needs} end at {newest}. {fate}", evidence=evidence)
 
 
-def _tensorflow_lacks(gpu: Gpu, unfit: list[Group]) -> Note:
+def _framework_lacks(plan: Plan, gpu: Gpu, unfit: list[Group]) -> Note:
     capability = gpu.compute_capability
     oldest, newest = kernels.code_range(unfit)
-    evidence = tuple(map(_own_evidence, unfit))
+    evidence = tuple(_own_evidence(plan, group) for group in unfit)
     if capability < oldest:
         message = (
             f"Its kernels start at {oldest}, and {gpu.name} is {capability}. It would skip the GPU, "

@@ -1,41 +1,33 @@
-"""Known issues from the field, which lie over the five rules."""
+"""Known issues from the field, which are applied after the five rules."""
 
 from collections.abc import Iterator
 
+from envsmith.matrix.curated import for_release
+from envsmith.matrix.frameworks import KnownIssue
 from envsmith.matrix.load import Matrix
-from envsmith.model import Json, Note, Target
+from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan
 from envsmith.system.versions import within
 
 
 def allows(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
     for issue in known_issues(plan, target, matrix):
-        if issue["effect"] == "refuse":
-            yield as_note(issue)
-        else:
-            yield (
-                f"{'mended' if issue['effect'] == 'mend' else 'warning'}: {issue['message']} "
-                f"({issue['source']})"
-            )
+        fate = "mended" if issue.effect == "mend" else "warning"
+        yield as_note(issue) if issue.effect == "refuse" else f"{fate}: {issue.message} ({issue.source})"
 
 
-def known_issues(plan: Plan, target: Target, matrix: Matrix) -> list[Json]:
-    def applies(issue: Json) -> bool:
-        capabilities = [str(gpu.compute_capability) for gpu in target.gpus if plan.toolkit]
-        return (
-            within(plan.version, issue.get("releases", ".."))
-            and issue.get("platform", target.platform) == target.platform
-            and (
-                "capabilities" not in issue
-                or any(within(each, issue["capabilities"]) for each in capabilities)
-            )
-            and ("cuda" not in issue or bool(plan.toolkit and within(plan.toolkit.version, issue["cuda"])))
-        )
-
-    # Reports are of the published builds.
-    stock = plan.build and not (plan.build.flavor or plan.build.own)
-    return list(filter(applies, matrix.issues)) if stock else []
+def known_issues(plan: Plan, target: Target, matrix: Matrix) -> list[KnownIssue]:
+    if not plan.build or plan.build.flavor or plan.build.own:
+        return []  # Reports are of the published builds.
+    capabilities = [str(gpu.compute_capability) for gpu in target.gpus if plan.toolkit]
+    return [
+        issue
+        for issue in for_release(matrix.issues, plan.version)
+        if issue.platform in (None, target.platform)
+        and (not issue.capabilities or any(within(each, issue.capabilities) for each in capabilities))
+        and (not issue.cuda or (plan.toolkit and within(plan.toolkit.version, issue.cuda)))
+    ]
 
 
-def as_note(issue: Json) -> Note:
-    return Note(code=issue["code"], message=issue["message"], evidence=(issue["source"],))
+def as_note(issue: KnownIssue) -> Note:
+    return Note(code=issue.code, message=issue.message, evidence=(issue.source,))

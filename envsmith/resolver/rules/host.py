@@ -3,6 +3,7 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, glibc_needed
@@ -12,8 +13,8 @@ from envsmith.system.versions import at_least, within
 def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
     if not plan.build:
         return
-    if target.platform == "linux-64":
-        glibc = glibc_needed(matrix, plan.build, plan.toolkit, plan.cudnn)
+    if not is_windows(target.platform):
+        glibc = glibc_needed(plan.build, plan.toolkit, plan.cudnn)
         if target.glibc and not at_least(target.glibc, glibc):
             message = f"With its libraries it needs glibc {glibc}, and the target has {target.glibc}."
             yield Note(code="system-libc-too-old", message=message)
@@ -34,4 +35,4 @@ def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]
 
 def needs_avx(build: Build, matrix: Matrix) -> bool:
     """A wheel does not say, so the user's own is taken to suit the processor that it was built for."""
-    return not build.own and within(build.version, matrix.packaging["tensorflow"]["needs_avx"])
+    return not build.own and within(build.version, matrix.framework.needs_avx)

@@ -1,6 +1,11 @@
 """The command line that asks for a request on a target."""
 
-from envsmith.model import Options, Request, Target
+from dataclasses import replace
+
+from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.platforms import is_windows
+from envsmith.model import Alternative, Request, Resolution, Target
+from envsmith.released import Options
 from envsmith.system.secrets import redact
 from envsmith.system.shell import command_line
 
@@ -10,7 +15,7 @@ _CLEARED = {"--flavor": "none", "--wheel": NO_WHEEL, "--python": "any", "--cuda"
 
 def request_options(request: Request) -> Options:
     single = {
-        "--tf": request.tensorflow,
+        framework_named(request.framework).option: request.release,
         "--flavor": request.flavor,
         "--wheel": request.wheel,
         "--python": request.python,
@@ -35,20 +40,47 @@ def command_for(words: str, original: Request, changed: Request, target: Target)
     options = request_options(changed) if original.options is None else _beside_file(original, changed)
     arguments = [redact(word) for pair in (*options, *target.options) for word in pair if word]
     # Double quotes suit WSL's shell too, unless they hold what it would expand.
-    windows = target.platform == "win-64" or (target.wsl and not set("".join(arguments)) & set('$`\\!"'))
+    windows = is_windows(target.platform) or (target.wsl and not set("".join(arguments)) & set('$`\\!"'))
     return command_line(["envsmith", *words.split(), *arguments], windows=windows)
+
+
+def with_commands(resolution: Resolution) -> Resolution:
+    """Each of its ways out gets the command that asks for it."""
+
+    def spelled(way: Alternative) -> Alternative:
+        assert way.request and way.target
+        words = "export source-build" if way.kind == "source-build" else "create"
+        target = replace(way.target, options=_target_options(resolution.target, way.target))
+        return replace(
+            way, command=command_for(words, resolution.request, way.request, target), target=target
+        )
+
+    return replace(resolution, alternatives=tuple(map(spelled, resolution.alternatives)))
+
+
+def _target_options(original: Target, changed: Target) -> Options:
+    changes: dict[str, str | None] = {}
+    if changed.driver != original.driver:
+        changes = {"--driver": changed.driver}
+    elif changed.platform != original.platform:
+        # A driver's number is that of Windows, which only "wsl" tells the rules.
+        changes = {"--platform": "wsl" if changed.driver else changed.platform, "--glibc": None}
+    elif changed.gpus != original.gpus:
+        changes = {"--gpu": "none", "--driver": None}
+    return with_options(original.options, changes)
 
 
 def _beside_file(original: Request, changed: Request) -> Options:
     """A recipe or a project's file says the rest. What is given beside it wins."""
     before, after = dict(request_options(original)), dict(request_options(changed))
+    release = framework_named(changed.framework).option
     changes: dict[str, str | None] = {
         option: after.get(option) or _CLEARED[option]
-        for option in ("--tf", *_CLEARED)
+        for option in (release, *_CLEARED)
         if before.get(option) != after.get(option)
     }
-    if "--tf" in changes and changed.flavor:
-        changes["--flavor"] = changed.flavor  # --tf overrules all that a project says of TensorFlow.
+    if release in changes and changed.flavor:
+        changes["--flavor"] = changed.flavor  # A release overrules all that a project says of its framework.
     if changed.leeway and not changed.leeway.strict:
         changes["--strict"] = None
     channels = (("--channel", each) for each in changed.channels if each not in original.channels)

@@ -1,0 +1,153 @@
+"""The curated rows of matrices/frameworks/NAME/. The files there explain their keys."""
+
+from datetime import date
+from functools import cache
+from typing import Literal, NamedTuple
+
+from envsmith.matrix import curated
+from envsmith.model import Platform, Registry, Severity
+
+
+class Scanned(NamedTuple):
+    name: str
+    releases: str
+    platforms: tuple[Platform, ...] = ()
+
+
+class Framework(NamedTuple):
+    name: str
+    title: str
+    short_name: str
+    option: str
+    version_examples: str
+    module: str
+    distributions: tuple[str, ...]
+    conda_packages: tuple[str, ...]
+    other_names: tuple[str, ...]
+    measurements: str
+    scanned: tuple[Scanned, ...]
+    plain: str
+    needs_avx: str
+    gpu_variables: dict[str, str]
+    too_new_symptom: str
+    ptxas_user: str
+
+    def data(self, file: str) -> str:
+        """The name by which `curated` reads a file of this framework's folder."""
+        return f"frameworks/{self.name}/{file}"
+
+    def goes_by(self, name: str) -> bool:
+        """Whether a project that lists this package means the framework."""
+        from packaging.utils import canonicalize_name
+
+        return canonicalize_name(name) in (*self.distributions, *self.other_names)
+
+
+class Flavor(NamedTuple):
+    """The published builds have the blank one."""
+
+    title: str = ""
+    distribution: str = ""
+    platform: Platform = ""
+    keeps: str = ""
+    caveat: str = ""
+    warning: str = ""
+    doubt: str = ""
+    oldest_gpu: str = ""
+    version_mark: str = ""
+    from_nvidia_index: bool = False
+    pin: str = ""
+    libraries_from: Registry | None = None
+    bounds: tuple[str, ...] = ()
+    declared: bool = False
+    """Its build's row is its makers' word, and was not measured."""
+
+
+class Bound(NamedTuple):
+    releases: str
+    requirement: str
+    code: str = ""
+    symptom: str = ""
+    severity: Severity = "error"
+
+
+class Cutoff(NamedTuple):
+    releases: str
+    day: date
+
+
+class Companion(NamedTuple):
+    package: str
+    releases: str
+    versions: str
+
+
+class KnownIssue(NamedTuple):
+    code: str
+    effect: Literal["warn", "refuse", "mend"]
+    message: str
+    source: str
+    releases: str = ".."
+    capabilities: str | None = None
+    cuda: str | None = None
+    platform: Platform | None = None
+    variables: dict[str, str] | None = None
+    diagnosed_as: str | None = None
+
+
+class CodeChange(NamedTuple):
+    release: str
+    up: str
+    down: str
+
+
+class Tested(NamedTuple):
+    """A row of the makers' own table."""
+
+    platform: Platform
+    series: str
+    cudnn: str
+    bazel: str
+    compiler: str
+
+
+class Compilable(NamedTuple):
+    """The releases that are known to compile, for GPUs of these capabilities."""
+
+    releases: str
+    capabilities: str = ".."
+
+
+class SourceBuilds(NamedTuple):
+    platform: Platform
+    eras: tuple[Compilable, ...]
+    limits: tuple[Compilable, ...]
+
+
+class Proof(NamedTuple):
+    release: str
+    platform: Platform
+    kind: Literal["gpu", "cpu"]
+    python: str
+    cuda: str
+    cudnn: str
+    libraries_from: Registry | Literal[""]
+    cutoff: str
+    level: Literal["trained", "locked"]
+    date: str
+
+    @property
+    def stack(self) -> tuple[str, str, str, str]:
+        return self.python, self.cuda, self.cudnn, self.libraries_from
+
+
+@cache
+def framework_named(name: str) -> Framework:
+    entry = curated.document(f"frameworks/{name}/framework")
+    return curated.row(Framework, entry, name=name, scanned=curated.rows(Scanned, entry["scanned"]))
+
+
+@cache
+def flavors_of(name: str) -> dict[str, Flavor]:
+    entries = curated.document(framework_named(name).data("flavors"))
+    return {key: curated.row(Flavor, entry, declared="build" in entry) for key, entry in entries.items()}

@@ -1,0 +1,42 @@
+"""The rows of matrices/platforms.toml."""
+
+from functools import cache
+from typing import NamedTuple
+
+from envsmith.matrix import curated
+from envsmith.model import Platform
+
+
+class PlatformRow(NamedTuple):
+    name: Platform
+    system: str
+    aliases: tuple[str, ...]
+    wheel_tag: str
+    uv_target: str
+    library_name: str
+    library_pattern: str
+    library_variable: str
+    path_separator: str
+    program_suffix: str
+    python: str
+    scripts: str
+    site_packages: str
+    conda_libraries: str
+    wheel_libraries: str
+    pip_config: str
+    activate: str
+    subsystem: Platform | None = None
+    """The platform that a machine of this one can also run."""
+
+    @property
+    def windows(self) -> bool:
+        return self.system == "windows"
+
+
+@cache
+def platforms() -> dict[Platform, PlatformRow]:
+    return {row.name: row for row in curated.rows(PlatformRow, curated.document("platforms")["platforms"])}
+
+
+def is_windows(platform: Platform) -> bool:
+    return platforms()[platform].windows
