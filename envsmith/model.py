@@ -161,7 +161,7 @@ class Stack(ReleasedStack):
     bounds: tuple[str, ...] = ()
     """Requirements that keep the frameworks working. They apply to any installed package, whatever the cut-off."""
     companions: tuple[str, ...] = ()
-    """The versions of add-on packages that suit these releases. They apply unless the user pins one."""
+    """The versions of add-ons that suit these releases. They apply unless the user pins one."""
     requirements: tuple[str, ...] = ()
     """What the frameworks need but do not declare."""
     variables: tuple[tuple[str, str], ...] = ()

@@ -6,7 +6,7 @@ work as they did. envsmith's own code goes by `Request.release` and `Stack.build
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 FRAMEWORK, TITLE = "tensorflow", "TensorFlow"
@@ -43,7 +43,7 @@ class ReleasedRequest:
         return self.tensorflow
 
     def with_release(self, release: str) -> Self:
-        return self.with_release(release)
+        return replace(self, tensorflow=release)
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -26,21 +26,22 @@ POSIX_ONLY = [
     "compatibility",
     "exports",
     "faults",
-    "locking",
+    "locks",
+    "solving",
     "manual/test_examples.py",
     "real",
-    "slurm",
-    "matrix/test_binaries.py",
-    "matrix/test_scan.py",
+    "hardware/slurm",
+    "binaries/test_binaries.py",
+    "scanning",
 ]
 POSIX_ONLY += [
-    "checks/test_verify.py",
-    "checks/test_late_parts.py",
-    "checks/test_on_gpus.py",
+    "verifying/test_verify.py",
+    "verifying/test_late_parts.py",
+    "verifying/test_on_gpus.py",
     "hardware/test_detection.py",
     "projects/test_giving_way.py",
 ]
-POSIX_ONLY += ["sources/test_ci_templates.py", "sources/test_repositories.py", "windows"]
+POSIX_ONLY += ["recipe/test_ci_templates.py", "recipe/test_repositories.py", "windows"]
 collect_ignore = POSIX_ONLY if os.name == "nt" else []
 
 on_linux = pytest.mark.skipif(os.name == "nt", reason="it expects the default platform to be linux-64")

@@ -18,7 +18,7 @@ from envsmith.matrix.platforms import is_windows
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled, shipped
 from envsmith.system.versions import numbers
-from envsmith.verify.probing import PROBE
+from envsmith.verifying.probing import PROBE
 
 Engine = Literal["docker", "apptainer"]
 RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptainer.def"}

@@ -38,10 +38,10 @@ from envsmith.model import Finding, Gpu
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
-from envsmith.verify.built import shadow_warnings, subject_of
-from envsmith.verify.cpu import check_on_cpu, remaining
-from envsmith.verify.gpu import check_on_gpus
-from envsmith.verify.subject import Subject
+from envsmith.verifying.built import shadow_warnings, subject_of
+from envsmith.verifying.cpu import check_on_cpu, remaining
+from envsmith.verifying.gpu import check_on_gpus
+from envsmith.verifying.subject import Subject
 from envsmith.workflows.host import check_host, objections_here
 from envsmith.workflows.resolving import current_matrix
 

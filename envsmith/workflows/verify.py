@@ -14,12 +14,12 @@ from envsmith.model import Finding, Target
 from envsmith.system.progress import Progress
 from envsmith.system.shell import command_line
 from envsmith.system.versions import at_least
-from envsmith.verify.cpu import check_on_cpu, remaining
-from envsmith.verify.gpu import check_on_gpus
-from envsmith.verify.gpu_memory import memory_findings
-from envsmith.verify.inspection import Inspection, inspect
-from envsmith.verify.installation import Installation, read_installation
-from envsmith.verify.subject import Subject
+from envsmith.verifying.cpu import check_on_cpu, remaining
+from envsmith.verifying.gpu import check_on_gpus
+from envsmith.verifying.gpu_memory import memory_findings
+from envsmith.verifying.inspection import Inspection, inspect
+from envsmith.verifying.installation import Installation, read_installation
+from envsmith.verifying.subject import Subject
 from envsmith.workflows.resolving import current_matrix
 
 _ORDER = ("error", "warning", "info")

@@ -10,7 +10,7 @@ from functools import cache
 from pathlib import Path
 
 from envsmith.binaries.fatbin import find_kernels
-from envsmith.diagnose.diagnosis import diagnose
+from envsmith.diagnosing.diagnosis import diagnose
 from envsmith.errors import EnvsmithError
 from envsmith.hardware.detect.host import Host
 from envsmith.hardware.machine_file import parse_machine

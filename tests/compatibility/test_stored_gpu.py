@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 import yaml
 
-from envsmith.locking.folder import read_lock, write_lock
+from envsmith.locks.folder import read_lock, write_lock
 
 STORED = Path(__file__).with_name("stored")
 LOCKS = sorted(STORED.glob("*/locks/*/*"))

@@ -3,7 +3,7 @@
 import json
 import subprocess
 
-from envsmith.verify.probing import PROBE
+from envsmith.verifying.probing import PROBE
 from tests.conftest import WITH_GPU
 
 V100 = "Tesla V100:7.0"

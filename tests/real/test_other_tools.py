@@ -6,7 +6,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.locks.folder import read_lock
-from envsmith.verify.probing import PROBE
+from envsmith.verifying.probing import PROBE
 from tests.conftest import ROOT, WITH_GPU, tool
 from tests.real.support import LIST_GPUS, V100, probe_results, run, trains
 

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.verify.probing import PROBE
+from envsmith.verifying.probing import PROBE
 from tests.conftest import ROOT
 from tests.real.support import V100, listed_gpus, run
 

@@ -32,7 +32,7 @@ def command(
 ) -> None:
     """Name the cause of a failure from its log, with the lines that show it and a command that mends it."""
     from envsmith.cli import findings, inputs
-    from envsmith.diagnose.diagnosis import diagnose
+    from envsmith.diagnosing.diagnosis import diagnose
     from envsmith.workflows.resolving import current_matrix
 
     described = where if where.gpu or where.machine else replace(where, gpu=["none"])

@@ -13,7 +13,7 @@ from pathlib import Path
 
 import pytest
 
-SLURM = Path(__file__).parents[2] / ".tools" / "slurm" / "usr"
+SLURM = Path(__file__).parents[3] / ".tools" / "slurm" / "usr"
 LIBRARIES = SLURM / "lib" / "x86_64-linux-gnu"
 RUNNING_NODES = ("volta1", "plain1")
 CONFIGURATION = """\

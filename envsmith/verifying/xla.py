@@ -12,7 +12,7 @@ from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Severity
 from envsmith.system import process
 from envsmith.system.versions import numbers, series, within
-from envsmith.verify.installation import Installation
+from envsmith.verifying.installation import Installation
 
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 

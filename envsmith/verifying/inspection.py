@@ -16,12 +16,12 @@ from envsmith.resolver.rules.code import compiled_groups
 from envsmith.spelling.remedies import way_out
 from envsmith.system.shell import command_line
 from envsmith.system.versions import series
-from envsmith.verify import cuda_files
-from envsmith.verify.installation import Installation, read_tensorflow, tensorflows_in
-from envsmith.verify.loader import loader_for
-from envsmith.verify.packages import package_findings
-from envsmith.verify.windows import windows_findings
-from envsmith.verify.xla import xla_findings
+from envsmith.verifying import cuda_files
+from envsmith.verifying.installation import Installation, read_tensorflow, tensorflows_in
+from envsmith.verifying.loader import loader_for
+from envsmith.verifying.packages import package_findings
+from envsmith.verifying.windows import windows_findings
+from envsmith.verifying.xla import xla_findings
 
 # An older toolkit with the same names often works, and here it is already installed.
 _ONLY_UNTESTED = ("toolkit-too-old",)

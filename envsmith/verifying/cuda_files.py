@@ -11,8 +11,8 @@ from envsmith.matrix.rows import Build, Bundle, Group, Library
 from envsmith.model import Finding, Severity
 from envsmith.scanning.libraries import union_of
 from envsmith.system import process
-from envsmith.verify.installation import Installation
-from envsmith.verify.loader import LIBRARY_PATH, Loader
+from envsmith.verifying.installation import Installation
+from envsmith.verifying.loader import LIBRARY_PATH, Loader
 
 _CUDNN_VERSION = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cudnnGetVersion())"
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
-from envsmith.diagnose.matching import Piece, shown
+from envsmith.diagnosing.matching import Piece, shown
 from envsmith.errors import InputError
 from envsmith.hardware import names
 from envsmith.hardware.machine_file import parse_machine

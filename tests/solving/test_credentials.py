@@ -15,8 +15,8 @@ from envsmith.locks import conda_lock_writer, folder
 from envsmith.system.credentials import with_credentials, withhold
 from envsmith.system.secrets import redact
 from envsmith.system.settings import load_settings
-from tests.locking.test_sites import written
 from tests.mirror import CPU, PYTHON, RELEASE, SITE_PACKAGES, Mirror
+from tests.solving.test_sites import written
 
 TOKEN = "s3cr3tT0kenXq7Zw"
 BUILD = ("-p", "env", "--no-verify", "--json")

@@ -7,8 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from tests.checks.test_verify import cuda, install
 from tests.fatbins import cuda_config, kernels, library
+from tests.verifying.test_verify import cuda, install
 
 EIGHT = ",".join(["Tesla T4:7.5"] * 8)
 # It takes the place of the two modules that need NumPy and a GPU, and notes which GPU it was given.

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 from dataclasses import dataclass, field
 from typing import BinaryIO
 
-from envsmith.diagnose.circumstances import Circumstances, find_circumstances
-from envsmith.diagnose.facts import Facts
-from envsmith.diagnose.matching import Piece, Watch
-from envsmith.diagnose.reading import pieces
+from envsmith.diagnosing.circumstances import Circumstances, find_circumstances
+from envsmith.diagnosing.facts import Facts
+from envsmith.diagnosing.matching import Piece, Watch
+from envsmith.diagnosing.reading import pieces
 from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows

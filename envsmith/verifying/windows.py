@@ -6,8 +6,8 @@ from pathlib import Path
 
 from envsmith.binaries.contents import Binary
 from envsmith.model import Finding
-from envsmith.verify.installation import Installation
-from envsmith.verify.loader import Loader
+from envsmith.verifying.installation import Installation
+from envsmith.verifying.loader import Loader
 
 _VISUAL_CPP = re.compile(r"(msvcp|vcruntime|vcomp|concrt)14\w*\.dll", re.IGNORECASE)
 

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from envsmith.matrix.late_libraries import DRIVER, LateLibrary
 from envsmith.model import Finding, Json
-from envsmith.verify.subject import Subject
+from envsmith.verifying.subject import Subject
 
 
 def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:

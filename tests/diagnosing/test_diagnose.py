@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.diagnose.diagnosis import diagnose
+from envsmith.diagnosing.diagnosis import diagnose
 from envsmith.matrix import curated
 
 HEAD = "2021-03-01 10:00:00.000001: I tensorflow/core/common_runtime/gpu/gpu_device.cc"

@@ -3,7 +3,7 @@
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
-from envsmith.diagnose.facts import Facts
+from envsmith.diagnosing.facts import Facts
 from envsmith.hardware import names
 from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix

@@ -13,7 +13,7 @@ from envsmith.model import Finding, Severity
 from envsmith.resolver.stacks import companions_of
 from envsmith.system.shell import command_line
 from envsmith.system.versions import numbers
-from envsmith.verify.installation import Installation
+from envsmith.verifying.installation import Installation
 
 
 def package_findings(build: Build, installation: Installation, matrix: Matrix) -> Iterator[Finding]:

@@ -8,7 +8,7 @@ from envsmith.locks.lock import Lock
 from envsmith.matrix.late_libraries import late_libraries
 from envsmith.model import Finding
 from envsmith.system.shell import command_line
-from envsmith.verify.subject import Subject
+from envsmith.verifying.subject import Subject
 
 _PYTHON_STEERING = (
     "PYTHONPATH",

@@ -10,10 +10,10 @@ from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Finding, Gpu
 from envsmith.released import FRAMEWORK
 from envsmith.system.versions import within
-from envsmith.verify.cpu import remaining
-from envsmith.verify.gpu_memory import is_full, memory_findings
-from envsmith.verify.probing import Step, run_probe
-from envsmith.verify.subject import Subject
+from envsmith.verifying.cpu import remaining
+from envsmith.verifying.gpu_memory import is_full, memory_findings
+from envsmith.verifying.probing import Step, run_probe
+from envsmith.verifying.subject import Subject
 
 _SECONDS = 600.0
 _SECONDS_TO_COMPILE = 3600.0

@@ -9,7 +9,7 @@ from envsmith.binaries.contents import Binary, read_binary
 from envsmith.binaries.linkage import search_folders
 from envsmith.matrix.platforms import is_windows
 from envsmith.system import process
-from envsmith.verify.installation import Installation
+from envsmith.verifying.installation import Installation
 
 _SYSTEM_FOLDERS = (
     "/lib/x86_64-linux-gnu",

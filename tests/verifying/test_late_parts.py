@@ -10,8 +10,8 @@ import pytest
 
 from envsmith.binaries.forwarder import forwarder
 from envsmith.matrix.late_libraries import LateLibrary
-from envsmith.verify.cpu import check_on_cpu
-from envsmith.verify.subject import Subject
+from envsmith.verifying.cpu import check_on_cpu
+from envsmith.verifying.subject import Subject
 from tests.fatbins import library
 
 OWN_FOLDER = ["-Wl,-rpath,$ORIGIN,--enable-new-dtags"]

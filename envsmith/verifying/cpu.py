@@ -5,9 +5,9 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envsmith.model import Finding
-from envsmith.verify.late_parts import part_findings
-from envsmith.verify.probing import Step, run_probe
-from envsmith.verify.subject import Subject
+from envsmith.verifying.late_parts import part_findings
+from envsmith.verifying.probing import Step, run_probe
+from envsmith.verifying.subject import Subject
 
 _SECONDS = 600.0  # A first import from a cluster's file system takes minutes.
 _NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
