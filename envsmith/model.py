@@ -159,7 +159,7 @@ class Stack(ReleasedStack):
     cutoff: date | None = None
     """PyPI is read as it stood at the start of this day."""
     bounds: tuple[str, ...] = ()
-    """Requirements that keep the frameworks working. They apply to any installed package, whatever the cut-off."""
+    """Requirements that keep the frameworks working. They apply whatever the cut-off."""
     companions: tuple[str, ...] = ()
     """The versions of add-ons that suit these releases. They apply unless the user pins one."""
     requirements: tuple[str, ...] = ()

@@ -1,10 +1,11 @@
-"""Where things lie in an environment. All that differs by platform is here."""
+"""Where things lie in an environment."""
 
 from dataclasses import dataclass
 from pathlib import Path
 
-from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.platforms import PlatformRow, platforms
 from envsmith.model import Platform
+from envsmith.system.versions import series
 
 
 @dataclass(frozen=True)
@@ -14,38 +15,33 @@ class Layout:
     python_version: str
 
     @property
+    def row(self) -> PlatformRow:
+        return platforms()[self.platform]
+
+    @property
     def windows(self) -> bool:
-        return is_windows(self.platform)
+        return self.row.windows
 
     @property
     def python(self) -> Path:
-        return self.prefix / ("python.exe" if self.windows else "bin/python")
+        return self.prefix / self.row.python
 
     @property
     def scripts(self) -> Path:
-        return self.prefix / ("Scripts" if self.windows else "bin")
+        return self.prefix / self.row.scripts
 
     @property
     def site_packages(self) -> Path:
-        series = ".".join(self.python_version.split(".")[:2])
-        return self.prefix / ("Lib" if self.windows else f"lib/python{series}") / "site-packages"
+        return self.prefix / self.row.site_packages.format(python=series(self.python_version))
 
     @property
     def conda_libraries(self) -> Path:
-        return self.prefix / ("Library/bin" if self.windows else "lib")
-
-    @property
-    def library_pattern(self) -> str:
-        return "*.dll" if self.windows else "lib*.so*"
+        return self.prefix / self.row.conda_libraries
 
     @property
     def wheel_libraries(self) -> list[Path]:
         """The folders in which NVIDIA's wheels keep their libraries."""
-        return sorted(self.site_packages.glob("nvidia/*/bin" if self.windows else "nvidia/*/lib"))
-
-    @property
-    def ptxas_name(self) -> str:
-        return "ptxas.exe" if self.windows else "ptxas"
+        return sorted(self.site_packages.glob(self.row.wheel_libraries))
 
     @property
     def shared(self) -> Path:
@@ -59,15 +55,15 @@ class Layout:
 
     @property
     def python_for_r(self) -> Path:
-        return self.shared / "r" / ("Scripts/python.exe" if self.windows else "bin/python")
+        return self.shared / "r" / self.row.scripts / f"python{self.row.program_suffix}"
 
     @property
     def pip_config(self) -> Path:
-        return self.prefix / ("pip.ini" if self.windows else "pip.conf")
+        return self.prefix / self.row.pip_config
 
     @property
     def activate(self) -> Path:
-        return self.scripts / ("activate.bat" if self.windows else "activate")
+        return self.scripts / self.row.activate
 
     @property
     def path_folders(self) -> list[Path]:

@@ -106,7 +106,7 @@ def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     # Windows has no RPATH. There the start-up script puts the DLLs' own folders on PATH.
     files = [] if layout.windows else _cuda_libraries(lock, layout)
     links = {folder / file.name: file for file in files for folder in folders}
-    for ptxas in layout.site_packages.glob(f"nvidia/*/bin/{layout.ptxas_name}"):
+    for ptxas in layout.site_packages.glob(f"nvidia/*/bin/ptxas{layout.row.program_suffix}"):
         links |= dict.fromkeys((layout.cuda_root / "bin" / ptxas.name, layout.scripts / ptxas.name), ptxas)
     for nvlink in layout.site_packages.glob("nvidia/*/bin/nvlink"):
         links[layout.cuda_root / "bin" / nvlink.name] = nvlink
@@ -140,4 +140,4 @@ def _cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
         for file in sorted(folder.iterdir())
         if not file.is_symlink()
     ]
-    return list({file.name: file for file in files if file.match(layout.library_pattern)}.values())
+    return list({file.name: file for file in files if file.match(layout.row.library_pattern)}.values())

@@ -4,13 +4,10 @@ import re
 import sys
 
 from envsmith.errors import InputError
+from envsmith.matrix.platforms import platforms
 from envsmith.model import Platform
 
 DRIVER_PATTERN = r"[1-9][0-9]{2,3}(?:\.[0-9]{1,3}){0,2}"
-_PLATFORMS: dict[str, Platform] = {
-    **dict.fromkeys(("linux-64", "linux", "linux64", "linux-x86-64", "wsl", "wsl2"), "linux-64"),
-    **dict.fromkeys(("win-64", "win", "win64", "windows", "win-amd64"), "win-64"),
-}
 
 
 def parse_driver(text: str) -> str:
@@ -28,8 +25,9 @@ def parse_driver(text: str) -> str:
 
 
 def parse_platform(text: str) -> Platform:
-    if platform := _PLATFORMS.get(text.strip().lower().replace("_", "-")):
-        return platform
+    for name, row in platforms().items():
+        if text.strip().lower().replace("_", "-") in (name, *row.aliases):
+            return name
     raise InputError(f'unsupported platform "{text}"', hint="give linux-64 (WSL too) or win-64")
 
 

@@ -5,6 +5,7 @@ from datetime import date
 from pathlib import Path
 from typing import Literal
 
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Json, Note, Stack, Target, Verdict
 
 PypiKind = Literal["wheel", "sdist", "url", "git", "file", "project", "editable"]
@@ -99,10 +100,9 @@ class Lock:
 
     def runtime_variables(self) -> dict[str, str]:
         """What programs in the environment should start with, unless the user says otherwise."""
-        variables = {}
-        if self.target.gpus:
-            # Left alone, TensorFlow takes all of the GPU's memory, and the next process dies in cuBLAS.
-            variables["TF_FORCE_GPU_ALLOW_GROWTH"] = "true"
+        variables: dict[str, str] = {}
+        for build in self.stack.builds if self.target.gpus else ():
+            variables |= framework_named(build.framework).gpu_variables
         if self.stack.compiles_kernels:
             variables["CUDA_CACHE_MAXSIZE"] = str(_LARGEST_JIT_CACHE)
         return variables | dict(self.variables)

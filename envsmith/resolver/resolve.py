@@ -110,7 +110,8 @@ def _summary(request: Request, target: Target, judgement: Judgement) -> str:
     if len(gpus) > 1:
         where = f"{'both' if len(gpus) == 2 else 'all of'} {where}"
     if not (wishes.is_one_release(request.release) or request.wheel or flavor):
-        return f"No {plan.framework.title} that matches {request.release} can run on {where}. For {plan.version}:"
+        wanted = f"{plan.framework.title} that matches {request.release}"
+        return f"No {wanted} can run on {where}. For {plan.version}:"
     return f"{title} cannot run on {where}."
 
 

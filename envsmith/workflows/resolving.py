@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envsmith.hardware.target import is_slurm
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
@@ -57,7 +58,9 @@ def stack_of(lock: "Lock") -> Stack:
 
 
 def default_name(stack: Stack) -> str:
-    return f"tf{series(stack.build.release)}-{stack.build.flavor or (f'cuda{stack.cuda}' if stack.cuda else 'cpu')}"
+    build = stack.build
+    kind = build.flavor or (f"cuda{build.cuda}" if build.cuda else "cpu")
+    return f"{framework_named(build.framework).short_name}{series(build.release)}-{kind}"
 
 
 def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple[Note, ...]:

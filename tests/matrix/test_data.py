@@ -1,7 +1,6 @@
 """The shipped matrix is complete, and says where each curated fact is from."""
 
 import csv
-import json
 import re
 import tomllib
 from dataclasses import replace
@@ -9,7 +8,7 @@ from dataclasses import replace
 import pytest
 
 from envsmith.hardware.target import find_target
-from envsmith.matrix.store import shipped_folder
+from envsmith.matrix.store import read_rows, shipped_folder
 from envsmith.model import Gpu, Request, Target
 from envsmith.resolver.plan import cudnn_floor, meets, supplies
 from envsmith.resolver.resolve import resolve
@@ -60,7 +59,7 @@ def test_each_gpu_build_is_whole_and_has_libraries(matrix):
 
 @pytest.mark.parametrize("table", ["releases", "libraries"])
 def test_each_measured_row_names_its_file(table):
-    for row in map(json.loads, (shipped_folder() / f"{table}.jsonl").read_text().splitlines()):
+    for row in read_rows([shipped_folder()], table).values():
         assert re.fullmatch("[0-9a-f]{64}", row["sha256"]) and row["file"] and row["uploaded"], row
 
 

@@ -7,8 +7,10 @@ import pytest
 
 from envsmith.errors import InputError
 from envsmith.hardware.target import find_target
+from envsmith.matrix.frameworks import KnownIssue
 from envsmith.model import Request
 from envsmith.resolver.resolve import resolve
+from envsmith.spelling.commands import with_commands
 from tests.conftest import on_linux
 from tests.resolver.asking import ask
 
@@ -117,7 +119,7 @@ def test_a_processor_without_avx_gets_an_old_release_or_a_build(matrix):
         Request(tensorflow="2.10"), replace(find_target(gpu="none", platform="linux-64"), avx=False), matrix
     )
     assert answer.reasons[0].code == "cpu-instruction-missing"
-    assert [each.command.split(" --gpu")[0] for each in answer.alternatives] == [
+    assert [each.command.split(" --gpu")[0] for each in with_commands(answer).alternatives] == [
         "envsmith create --tf 1.5",
         "envsmith export source-build --tf 2.10",
     ]
@@ -132,7 +134,7 @@ def test_a_known_issue_can_refuse(matrix):
         "message": "No.",
         "source": "here",
     }
-    strict = replace(matrix, issues=[issue])
+    strict = replace(matrix, issues=[KnownIssue(**issue)])
     assert [ask(f"--tf 2.5 --gpu {gpu}", strict).verdict for gpu in ("V100", "T4")] == [
         "incompatible",
         "native",

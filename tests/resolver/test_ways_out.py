@@ -16,6 +16,7 @@ from hypothesis import strategies as st
 import envsmith as api
 from envsmith.cli.app import build_app
 from envsmith.hardware import catalog
+from envsmith.matrix.frameworks import KnownIssue
 from tests.conftest import on_linux
 from tests.fatbins import kernels, tensorflow_wheel
 from tests.resolver.asking import ask
@@ -97,8 +98,8 @@ def test_a_native_patch_comes_before_one_that_compiles(matrix, options, answer):
 def test_among_equal_changes_better_evidence_comes_first(matrix, proven, other):
     # With 2.5 broken for every GPU, its neighbours are equally near.
     issue = {"code": "broken", "releases": "2.5", "effect": "refuse", "message": "No.", "source": "here"}
-    proofs = [each for each in matrix.proofs if each.tensorflow.startswith(f"{proven}.")]
-    answer = ask("--tf 2.5 --gpu V100", replace(matrix, issues=[issue], proofs=proofs))
+    proofs = [each for each in matrix.proofs if each.release.startswith(f"{proven}.")]
+    answer = ask("--tf 2.5 --gpu V100", replace(matrix, issues=[KnownIssue(**issue)], proofs=proofs))
     assert offered(answer)[:2] == [f"create --tf {proven}", f"create --tf {other}"]
     assert [each.evidence for each in answer.alternatives[:2]] == ["proven", "measured"]
 
