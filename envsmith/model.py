@@ -47,7 +47,7 @@ class Gpu:
 
 @dataclass(frozen=True, kw_only=True)
 class Target(ReleasedTarget):
-    """Where a stack will run. No GPUs means the CPU; None means unknown, which is no obstacle."""
+    """Where a stack will run. No GPUs means the CPU; None means unknown, and refuses nothing."""
 
     platform: Platform = "linux-64"
     gpus: tuple[Gpu, ...] = ()
@@ -56,7 +56,7 @@ class Target(ReleasedTarget):
     avx: bool | None = None
     wsl: bool = False
     warnings: tuple["Note", ...] = ()
-    """What detection has to say, such as that it found no GPU. Resolutions pass these on."""
+    """Warnings from detection, such as that it found no GPU. A resolution repeats them."""
 
     def to_json(self) -> Json:
         return {
@@ -101,7 +101,7 @@ class Request(ReleasedRequest):
     variables: tuple[tuple[str, str], ...] = ()
     name: str | None = None
     folder: Path | None = None
-    """What relative paths in `pip` start from. None is the current folder."""
+    """The folder from which relative paths in `pip` start. None is the current one."""
     leeway: Leeway | None = None
 
 
@@ -116,7 +116,7 @@ class Package:
     build: str | None = None
     """The conda build that was measured, where there was one."""
     sha256: str | None = None
-    """Of the file that was measured, where every Python gets that same file."""
+    """The hash of the file that was measured, if every Python gets that same file."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -2,7 +2,8 @@
 
 0.1.0 knew one framework, so a request and a stack named TensorFlow in their fields, and it kept the command
 line's spelling in the model. The fields stay real, so that constructors, `dataclasses.replace` and `asdict`
-work as they did. envsmith's own code goes by `Request.release` and `Stack.builds`.
+work as they did. envsmith's own code goes by `Request.release` and `Stack.builds`, and reads a stack's
+`cuda`, `cudnn`, `libraries`, `links_driver` and `needs_avx` only where the whole stack is meant.
 """
 
 from collections.abc import Sequence
@@ -13,8 +14,10 @@ FRAMEWORK, TITLE = "tensorflow", "TensorFlow"
 """What a request means when it names no framework."""
 Options = tuple[tuple[str, str], ...]
 """Command-line options as the user gave them, such as (("--gpu", "V100"),)."""
-_OF_THE_BUILD = ("distribution", "flavor", "own_wheel", "kernels")
-_OF_THE_FIRST_BUILD = ("cuda", "cudnn", "libraries", "links_driver", "needs_avx")
+_OF_THE_BUILD = (
+    *("distribution", "flavor", "own_wheel", "kernels"),
+    *("cuda", "cudnn", "libraries", "links_driver", "needs_avx"),
+)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -64,12 +67,12 @@ class ReleasedStack:
 
     def _released_build(self) -> dict[str, Any]:
         """The fields of the build that these describe."""
-        fields = {name: getattr(self, name) for name in (*_OF_THE_BUILD, *_OF_THE_FIRST_BUILD)}
+        fields = {name: getattr(self, name) for name in _OF_THE_BUILD}
         return {"framework": FRAMEWORK, "title": TITLE, "release": self.tensorflow} | fields
 
 
 def released_fields(builds: Sequence[Any]) -> dict[str, Any]:
     """What a stack of these builds must be given beside them."""
     (own,) = (build for build in builds if build.framework == FRAMEWORK)
-    fields = {name: getattr(own, name) for name in (*_OF_THE_BUILD, *_OF_THE_FIRST_BUILD)}
+    fields = {name: getattr(own, name) for name in _OF_THE_BUILD}
     return {"tensorflow": own.release} | fields

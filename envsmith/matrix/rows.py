@@ -39,7 +39,7 @@ class Bundle(NamedTuple):
     channel: str | None = None
     """Where it is, if not on conda-forge or PyPI."""
     curated: str | None = None
-    """The source of a row that was not measured."""
+    """Where the facts are from, if its files were not measured."""
     confirmed: bool = True
     """Its channel is known to have it."""
 
@@ -50,7 +50,7 @@ class Cuda(NamedTuple):
     version: str
     own_driver: dict[Platform, str]
     least_driver: dict[Platform, str]
-    """With minor-version compatibility."""
+    """The oldest driver that runs it, by NVIDIA's minor-version compatibility."""
     newest_gpu: Capability
     ptx_isa: str
     libraries_survive_ptx: bool
@@ -69,7 +69,7 @@ class Architecture(NamedTuple):
 
 
 class Build(NamedTuple):
-    """A framework's wheel, standing for those of the same release for other Pythons."""
+    """One prebuilt form of a release. One wheel was measured for all of its Pythons."""
 
     distribution: str
     version: str
@@ -85,10 +85,10 @@ class Build(NamedTuple):
     kernels: tuple[Group, ...] = ()
     requires: tuple[str, ...] = ()
     and_cuda: tuple[tuple[str, str], ...] = ()
-    """The least cuDNN and NCCL wheels that it asks for."""
+    """The oldest cuDNN and NCCL wheels that its metadata accepts."""
     flavor: str | None = None
     own: bool = False
-    """The user's wheel."""
+    """It is the user's own wheel, and not a published one."""
 
     @classmethod
     def from_row(cls, row: Json) -> Self:

@@ -19,7 +19,7 @@ def shipped_folder() -> Path:
 
 
 def own_folder() -> Path:
-    """The user's scans, which lie over the shipped ones."""
+    """The user's own scans. A row there replaces the shipped row of the same file."""
     from envsmith.system.settings import data_dir
 
     return data_dir() / "measured"

@@ -40,14 +40,12 @@ def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterat
 
 def unmeasured(plan: Plan) -> Iterator[Note]:
     parts = {"CUDA": plan.toolkit, "cuDNN": plan.cudnn}
-    sources = {
-        f"{name} {each.version}": each.curated for name, each in parts.items() if each and each.curated
-    }
-    if sources:
+    unread = {f"{name} {each.version}": each.curated for name, each in parts.items() if each and each.curated}
+    if unread:
         message = (
-            f"For {' and '.join(sources)} this answer rests on published facts: the files were not measured."
+            f"For {' and '.join(unread)} this answer rests on published facts: the files were not measured."
         )
-        evidence = tuple(f"{name}: {source}" for name, source in sources.items())
+        evidence = tuple(f"{name}: {source}" for name, source in unread.items())
         yield Note(code="not-measured", message=message, evidence=evidence)
 
 

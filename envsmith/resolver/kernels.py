@@ -29,12 +29,14 @@ def fit(group: Group, gpu: Capability) -> Fit:
 def _runs(target: Capability, suffix: str, gpu: Capability) -> bool:
     if suffix == "a":
         return gpu == target
-    # "f" keeps to one major, as all machine code does.
+    # Machine code, and PTX with the suffix "f", runs only on later GPUs of the same major.
     return gpu >= target and (suffix != "f" or gpu.major == target.major)
 
 
 def deciding(groups: tuple[Group, ...]) -> tuple[Group, ...]:
-    """A framework's own kernels have both machine code and PTX. The rest are NCCL's, or optional.
+    """The groups that decide a verdict.
+
+    A framework's own kernels have both machine code and PTX. The rest are NCCL's, or optional.
 
     A build that was made with only one of the two has no such group, and its largest decides.
     """

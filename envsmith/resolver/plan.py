@@ -16,7 +16,7 @@ class Plan:
     framework: Framework
     version: str
     builds: tuple[Build, ...]
-    """All of this release and flavor for the platform."""
+    """Every build of this release and flavor for the platform."""
     build: Build | None = None
     python: str | None = None
     toolkit: Bundle | None = None
@@ -66,7 +66,7 @@ def make_plan(version: str, request: Request, target: Target, matrix: Matrix) ->
 
 
 def usable_builds(builds: tuple[Build, ...], target: Target, matrix: Matrix) -> list[Build]:
-    """Those of the one distribution that a stack for this target takes."""
+    """A release may be published under several names. These builds have the one that suits the target."""
     order = [each.name for each in matrix.framework.scanned] if target.gpus else [matrix.framework.plain]
     usable = [build for build in builds if not target.gpus or build.kernels or build.flavor]
     names = [build.distribution for build in usable]
@@ -81,7 +81,9 @@ def glibc_needed(*parts: Build | Bundle | None) -> str:
 
 
 def cudnn_floor(build: Build, matrix: Matrix) -> str | None:
-    """The cuDNN compiled against. Where the binary gave only the major, its makers' word fills in."""
+    """The oldest cuDNN that the build accepts. Where its binary tells only the major, its metadata or its
+    makers' table gives the minor.
+    """
     if not build.cudnn:
         return None
     floors = [build.cudnn, *(series(version) for name, version in build.and_cuda if "cudnn" in name)]
@@ -94,8 +96,11 @@ def _choose_build(
     builds: tuple[Build, ...], request: Request, target: Target, matrix: Matrix
 ) -> tuple[Build | None, str | None]:
     wanted = wishes.accepts(request.python, "--python")
-    projects = request.leeway.python if request.leeway else None
-    leaning, stated = wishes.accepts(projects, "--python"), numbers((projects or "").lstrip("<>=~! "))
+    of_project = request.leeway.python if request.leeway else None
+    suits_project, stated = (
+        wishes.accepts(of_project, "--python"),
+        numbers((of_project or "").lstrip("<>=~! ")),
+    )
     oldest = packaging_facts().oldest_python
 
     def merit(choice: tuple[Build, str]) -> tuple[object, ...]:
@@ -106,8 +111,8 @@ def _choose_build(
         return (
             at_least(python, oldest),
             loads,
-            leaning(python),
-            0 if leaning(python) else near,
+            suits_project(python),
+            0 if suits_project(python) else near,
             numbers(python),
         )
 
@@ -125,7 +130,7 @@ def _cudnn_kernels(cudnn: Bundle) -> dict[str, Group]:
 def _choose_libraries(
     build: Build, floor: str | None, asked: str | None, target: Target, matrix: Matrix
 ) -> tuple[Bundle | None, Bundle | None]:
-    """The pair that serves the target best, and among equals the oldest: the one that was tested."""
+    """The toolkit and cuDNN with the fewest faults here. A tie goes to the oldest, which was tested."""
     gpus = {gpu.compute_capability for gpu in target.gpus}
     names = [name for name in build.loads if "cudnn" not in name]
     registry = matrix.flavor(build.flavor).libraries_from

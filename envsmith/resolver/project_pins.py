@@ -22,7 +22,7 @@ class Clash:
 
 
 def as_requirement(spec: str, *, conda: bool) -> Requirement | None:
-    """Under its name on PyPI. None for a URL, a folder, or what only conda can say."""
+    """The pin under its name on PyPI. None for a URL, a folder, or a conda spec with no PEP 508 form."""
     try:
         requirement = Requirement(re.sub(r"(?<=\w)=(\d[\w.]*?)(\.?\*)?$", r"==\1.*", spec) if conda else spec)
     except InvalidRequirement:
@@ -66,7 +66,7 @@ def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
 
 
 def pin_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
-    """Warnings, or with --strict, reasons."""
+    """What must change of the project's pins. These are warnings, and with --strict reasons to refuse."""
     leeway = request.leeway
     if not leeway:
         return

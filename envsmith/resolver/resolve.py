@@ -47,7 +47,7 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
 
 
 def _reading_notes(request: Request, *, works: bool) -> list[Note]:
-    """What became of a project's packages would only bury a refusal."""
+    """The notes on a project's file. Beside a refusal, only those on the release matter."""
     notes = request.leeway.notes if request.leeway else ()
     return [
         note for note in notes if works or note.code in ("project-file", "release-inferred", "pin-changed")
@@ -118,7 +118,7 @@ def _summary(request: Request, target: Target, judgement: Judgement) -> str:
 def _futile_build(
     judgement: Judgement, ways_out: tuple[Alternative, ...], target: Target, matrix: Matrix
 ) -> Iterator[Note]:
-    """Compiling is what people try next, so say when it cannot help."""
+    """After a refusal people try compiling from source, so warn them where that cannot help."""
     tempting = any(reason.code in _NO_CODE for reason in judgement.reasons)
     why = tempting and source_builds.obstacle(judgement.plan, target, matrix)
     if why and not any(each.kind == "source-build" for each in ways_out):

@@ -38,7 +38,7 @@ def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
 
 
 def kit_obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
-    """Why envsmith writes no kit, though a build might help."""
+    """Why envsmith cannot write a kit, even where compiling might help."""
     facts = matrix.source_builds
     if target.platform != facts.platform or not for_release(facts.eras, plan.version):
         return (
@@ -60,7 +60,7 @@ def would_help(judgement: Judgement, target: Target, matrix: Matrix) -> bool:
 
 
 def _compiled(plan: Plan) -> Plan:
-    """A build for the target's own GPUs leaves the driver no PTX to compile."""
+    """The plan as it would be once compiled for the target's GPUs, with no PTX left for the driver."""
     assert plan.build
     return replace(
         plan, build=plan.build._replace(kernels=tuple(group._replace(ptx="") for group in plan.build.kernels))

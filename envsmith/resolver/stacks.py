@@ -102,7 +102,7 @@ def companions_of(release: str, matrix: Matrix) -> tuple[str, ...]:
 
 
 def ptxas_driver(plan: Plan, target: Target, matrix: Matrix) -> str | None:
-    """The driver that a borrowed ptxas needs. None where the toolkit has its own."""
+    """conda's toolkits have no ptxas, and get a newer CUDA's. This is the driver which that one needs."""
     if not plan.toolkit or plan.toolkit.registry != "conda":
         return None
     return matrix.cuda(packaging_facts().ptxas.cuda).least_driver[driver_platform(target)]

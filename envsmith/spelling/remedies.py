@@ -1,4 +1,4 @@
-"""The command that mends a finding."""
+"""The command that mends a finding of verify or diagnose."""
 
 from dataclasses import replace
 

@@ -34,5 +34,5 @@ def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]
 
 
 def needs_avx(build: Build, matrix: Matrix) -> bool:
-    """A wheel does not say, so the user's own is taken to suit the processor that it was built for."""
+    """A wheel does not record this, so the user's own is assumed to suit the user's processor."""
     return not build.own and within(build.version, matrix.framework.needs_avx)
