@@ -68,7 +68,7 @@ def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:
     return app
 
 
-def _recover_builds() -> None:
+def _undo_unfinished_changes() -> None:
     from envsmith.building import known_prefixes
 
     for prefix in known_prefixes.remembered("unfinished"):
@@ -79,8 +79,8 @@ def _recover_builds() -> None:
 
 
 def _run(arguments: list[str]) -> int:
-    _recover_builds()
-    # Building every command's options takes longer than a whole `resolve`.
+    _undo_unfinished_changes()
+    # Only the command that was asked for is loaded: loading all takes longer than a whole `resolve`.
     names = (arguments[0],) if arguments and arguments[0] in COMMANDS else COMMANDS
     try:
         status = build_app(names)(arguments, prog_name="envsmith", standalone_mode=False)

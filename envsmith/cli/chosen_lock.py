@@ -7,8 +7,9 @@ from typer import Argument, Exit, Option
 
 from envsmith.cli import output
 from envsmith.cli.choosing import choose
-from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
+from envsmith.cli.options import StackOptions
 from envsmith.errors import IncompatibleError, InputError
+from envsmith.system.settings import load_settings
 
 if TYPE_CHECKING:
     from envsmith.locks.lock import Lock
@@ -17,28 +18,16 @@ LockFolder = Annotated[Path | None, Option("--lock", metavar="DIR", help="Take t
 BuiltEnvironment = Annotated[str | None, Argument(metavar="[ENV]", help="Take this environment's lock.")]
 
 
-def lock_from(
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
-    folder: Path | None,
-    reference: str | None,
-    *,
-    as_json: bool,
-) -> "Lock":
+def lock_from(options: StackOptions, folder: Path | None, reference: str | None, *, as_json: bool) -> "Lock":
     from envsmith.building.environment import OWN_FOLDER
     from envsmith.building.places import find_environment, is_name, named_prefixes, one_of
     from envsmith.cli import inputs, progress, resolutions
     from envsmith.locks.folder import has_lock, read_lock
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.locks import lock_for
 
-    described = (what, where, source) != (RequestOptions(), TargetOptions(), RecipeOptions())
-    if sum((described, bool(folder), bool(reference))) != 1:
-        raise InputError(
-            "say what to take, in one way",
-            hint="give an environment, --lock DIR, or a request (--tf, --recipe)",
-        )
+    if sum((options != StackOptions(), bool(folder), bool(reference))) != 1:
+        hint = "give an environment, --lock DIR, or a request (--tf, --recipe)"
+        raise InputError("say what to take, in one way", hint=hint)
     if folder:
         return read_lock(folder)
     if reference and has_lock(here := Path(reference).absolute()):
@@ -53,8 +42,8 @@ def lock_from(
         return lock if chosen == here else read_lock(chosen / OWN_FOLDER)
     if reference:
         return find_environment(reference, load_settings(), choose).lock
-    asked = inputs.asked_from(what, source)
-    aims = inputs.aims_from(asked, where, source, require_gpu=True)
+    asked = inputs.asked_from(options)
+    aims = inputs.aims_from(asked, options, require_gpu=True)
     if len(aims) > 1:
         names = ", ".join(dict(aim.target.options)["--target"] for aim in aims)
         raise InputError("the recipe has several targets", hint=f"choose one with --target: {names}")

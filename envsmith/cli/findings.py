@@ -29,8 +29,6 @@ def exit_on_errors(findings: Iterable[Finding]) -> None:
 
 
 def show_findings(findings: Sequence[Finding], *, as_json: bool, more: Json | None = None) -> None:
-    if as_json:
-        output.result_json({"findings": [finding.to_json() for finding in findings]} | (more or {}))
-    else:
-        output.result(describe_findings(findings))
+    data = {"findings": [finding.to_json() for finding in findings]} | (more or {})
+    output.result_as(as_json, data, describe_findings(findings))
     exit_on_errors(findings)

@@ -1,92 +1,87 @@
 """From options to a Request and a Target."""
 
 from dataclasses import replace
-from datetime import date
 
-from envsmith.cli.options import RecipeOptions, RequestOptions, TargetOptions
+from envsmith.cli import output
+from envsmith.cli.options import RequestOptions, StackOptions, TargetOptions
 from envsmith.errors import InputError
 from envsmith.model import Request, Target
+from envsmith.released import FRAMEWORK
 from envsmith.spelling.commands import NO_WHEEL
+from envsmith.system.faults import parse_day
+from envsmith.system.settings import load_settings
 from envsmith.workflows.asking import Aim, Asked, named_aim, overlay
 
 
 def request_from(options: RequestOptions) -> Request:
-    given = _given(options)
+    given = _without_cleared_wheel(_given(options))
     if options.project is None:
-        return _without_cleared_wheel(given)
+        return given
     from envsmith.projects.request import request_from_project
     from envsmith.workflows.resolving import current_matrix
 
-    wheel = _without_cleared_wheel(given).wheel
-    tf_given = options.tf is not None or bool(wheel or options.flavor not in (None, "none"))
+    chosen = options.tf is not None or bool(given.wheel or options.flavor not in (None, "none"))
     base = request_from_project(
-        options.project, current_matrix(), strict=options.strict, tf_given=tf_given, channels=given.channels
+        options.project,
+        current_matrix(),
+        strict=options.strict,
+        release_given=chosen,
+        channels=given.channels,
     )
-    return _without_cleared_wheel(overlay(base, given, tf_given=options.tf is not None))
+    return _laid_over(base, options)
 
 
-def asked_from(options: RequestOptions, source: RecipeOptions) -> Asked:
-    if source.recipe is None:
-        if source.target:
+def asked_from(options: StackOptions) -> Asked:
+    what, named = options.what, options.named
+    if named.recipe is None:
+        if named.target:
             raise InputError(
                 "--target names a target of a recipe", hint="add --recipe, or describe it with --gpu"
             )
-        return Asked(request=request_from(options))
-    if options.project:
+        return Asked(request=request_from(what))
+    if what.project:
         raise InputError("--recipe and --from both say what to install", hint="give one of them")
     from envsmith.recipe.catalog import find_recipe
-    from envsmith.system.settings import load_settings
 
-    recipe = find_recipe(source.recipe, load_settings())
-    request = _without_cleared_wheel(
-        overlay(recipe.request, _given(options), tf_given=options.tf is not None)
-    )
-    if options.strict and request.leeway:
+    recipe = find_recipe(named.recipe, load_settings())
+    request = _laid_over(recipe.request, what)
+    if what.strict and request.leeway:
         request = replace(request, leeway=replace(request.leeway, strict=True))
-    return Asked(
-        request=request,
-        recipe=recipe,
-        altered=replace(request, options=recipe.request.options) != recipe.request,
-    )
+    altered = replace(request, options=recipe.request.options) != recipe.request
+    return Asked(request=request, recipe=recipe, altered=altered)
 
 
-def aims_from(
-    asked: Asked, where: TargetOptions, source: RecipeOptions, *, require_gpu: bool = False
-) -> list[Aim]:
+def aims_from(asked: Asked, options: StackOptions, *, require_gpu: bool = False) -> list[Aim]:
     """The target that the options describe, or the recipe's: the one named, or all of them."""
-    recipe = asked.recipe
-    described = bool(where.gpu or where.machine)
-    if recipe is None or (source.target is None and (described or not recipe.targets)):
+    recipe, where, chosen = asked.recipe, options.where, options.named.target
+    if recipe is None or (chosen is None and (where.names_gpus or not recipe.targets)):
         target = target_from(where, require_gpu=require_gpu)
         return [Aim(_naming_its_gpus(target) if recipe and recipe.targets else target)]
-    names = [source.target] if source.target else list(recipe.targets)
-    return [adjusted(named_aim(recipe, name), where) for name in names]
+    return [_adjusted(named_aim(recipe, name), where) for name in ([chosen] if chosen else recipe.targets)]
 
 
-def one_aim_from(asked: Asked, where: TargetOptions, source: RecipeOptions) -> Aim:
+def one_aim_from(asked: Asked, options: StackOptions) -> Aim:
     """Among a recipe's targets, the one that this machine fits."""
-    if asked.recipe and asked.recipe.targets and not (source.target or where.gpu):
-        from envsmith.cli import output
+    if asked.recipe and asked.recipe.targets and not (options.named.target or options.where.gpu):
         from envsmith.workflows.fitting import fitting_aim
 
-        aim = fitting_aim(asked, target_from(where))
+        aim = fitting_aim(asked, target_from(options.where))
         output.message(f"This machine fits the target {aim.name} of {asked.recipe.name}.")
         return aim
-    return aims_from(asked, where, source)[0]
+    return aims_from(asked, options)[0]
 
 
-def adjusted(aim: Aim, where: TargetOptions) -> Aim:
+def _adjusted(aim: Aim, where: TargetOptions) -> Aim:
     """A recipe's target with what the options say in place of its own."""
     if replace(where, require_gpu=False) == TargetOptions():
         return aim
     own = aim.target
-    described = bool(where.gpu or where.machine)
-    given = _naming_its_gpus(target_from(where if described else replace(where, gpu=["none"])))
-    options = tuple(pair for pair in given.options if described or pair[0] != "--gpu")
+    given = _naming_its_gpus(target_from(where.without_detection()))
+    options = tuple(pair for pair in given.options if where.names_gpus or pair[0] != "--gpu")
     return Aim(
         replace(
             given,
-            gpus=given.gpus if described else own.gpus,
+            gpus=given.gpus if where.names_gpus else own.gpus,
             driver=given.driver or own.driver,
             platform=given.platform if where.platform or where.machine else own.platform,
             glibc=given.glibc or own.glibc,
@@ -102,13 +97,19 @@ def _naming_its_gpus(target: Target) -> Target:
     return replace(target, options=(("--gpu", "auto"), *target.options))
 
 
+def _laid_over(base: Request, options: RequestOptions) -> Request:
+    return _without_cleared_wheel(overlay(base, _given(options), tf_given=options.tf is not None))
+
+
 def _without_cleared_wheel(request: Request) -> Request:
     return replace(request, wheel=None) if str(request.wheel) == NO_WHEEL else request
 
 
 def _given(options: RequestOptions) -> Request:
-    return Request(
-        tensorflow="latest" if options.tf is None else options.tf,
+    day = options.exclude_newer
+    return Request.of(
+        FRAMEWORK,
+        "latest" if options.tf is None else options.tf,
         python=options.python,
         cuda=options.cuda,
         flavor=options.flavor,
@@ -116,11 +117,11 @@ def _given(options: RequestOptions) -> Request:
         pip=tuple(options.pip or ()),
         conda=tuple(options.conda or ()),
         channels=tuple(options.channel or ()),
-        exclude_newer=_day(options.exclude_newer),
+        exclude_newer=None if day is None else parse_day(day, "--exclude-newer: "),
     )
 
 
-def target_from(options: TargetOptions, *, require_gpu: bool = False, probe: bool = False) -> Target:
+def target_from(options: TargetOptions, *, require_gpu: bool = False, survey: bool = False) -> Target:
     from envsmith.hardware.target import find_target
 
     return find_target(
@@ -130,14 +131,5 @@ def target_from(options: TargetOptions, *, require_gpu: bool = False, probe: boo
         glibc=options.glibc,
         machine=options.machine,
         require_gpu=require_gpu or options.require_gpu,
-        probe=probe,
+        probe=survey,
     )
-
-
-def _day(text: str | None) -> date | None:
-    try:
-        return None if text is None else date.fromisoformat(text.strip())
-    except ValueError:
-        raise InputError(
-            f'--exclude-newer: "{text}" is not a date', hint="write it like 2020-01-31"
-        ) from None

@@ -2,10 +2,10 @@
 
 import functools
 import inspect
-from collections.abc import Callable
-from dataclasses import dataclass, is_dataclass
+from collections.abc import Callable, Iterator
+from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated, Any, Self
 
 from typer import Option
 
@@ -35,6 +35,14 @@ class TargetOptions:
         Path | None, _option("--machine", "FILE", "Saved `envsmith detect --json` or nvidia-smi output.")
     ] = None
     require_gpu: Annotated[bool, Option("--require-gpu", help="Fail if no GPU is found.")] = False
+
+    @property
+    def names_gpus(self) -> bool:
+        return bool(self.gpu or self.machine)
+
+    def without_detection(self) -> Self:
+        """Naming no GPU then means none, and not this machine's."""
+        return self if self.names_gpus else replace(self, gpu=["none"])
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -77,27 +85,37 @@ class RecipeOptions:
     target: Annotated[str | None, _option("--target", "NAME", "One of the recipe's targets.")] = None
 
 
+@dataclass(frozen=True, kw_only=True)
+class StackOptions:
+    what: RequestOptions = RequestOptions()
+    where: TargetOptions = TargetOptions()
+    named: RecipeOptions = RecipeOptions()
+
+
 def grouped(command: Callable[..., None]) -> Callable[..., None]:
     """Turns each dataclass parameter of a command into that class's options. Typer has no groups."""
-    signature = inspect.signature(command)
-    groups: dict[str, Any] = {
-        name: parameter.annotation
-        for name, parameter in signature.parameters.items()
-        if is_dataclass(parameter.annotation)
-    }
-    members = {name: inspect.signature(group).parameters for name, group in groups.items()}
-    parameters = [
-        member.replace(kind=inspect.Parameter.KEYWORD_ONLY)
-        for name, parameter in signature.parameters.items()
-        for member in (members[name].values() if name in groups else [parameter])
-    ]
 
     @functools.wraps(command)
     def ungrouped(**values: Any) -> None:
-        for name, group in groups.items():
-            values[name] = group(**{member: values.pop(member) for member in members[name]})
-        command(**values)
+        _call(command, values)
 
-    ungrouped.__signature__ = signature.replace(parameters=parameters)  # type: ignore[attr-defined]
+    parameters = list(_flattened(command))
+    ungrouped.__signature__ = inspect.Signature(parameters)  # type: ignore[attr-defined]
     ungrouped.__annotations__ = {parameter.name: parameter.annotation for parameter in parameters}
     return ungrouped
+
+
+def _flattened(function: Any) -> Iterator[inspect.Parameter]:
+    for parameter in inspect.signature(function).parameters.values():
+        if is_dataclass(parameter.annotation):
+            yield from _flattened(parameter.annotation)
+        else:
+            yield parameter.replace(kind=inspect.Parameter.KEYWORD_ONLY)
+
+
+def _call(function: Any, values: dict[str, Any]) -> Any:
+    arguments = {
+        name: _call(each.annotation, values) if is_dataclass(each.annotation) else values[name]
+        for name, each in inspect.signature(function).parameters.items()
+    }
+    return function(**arguments)

@@ -40,12 +40,16 @@ def result_json(data: Json) -> None:
     typer.echo(json.dumps(redact_all(data), indent=2))
 
 
+def result_as(as_json: bool, data: Json, text: str) -> None:
+    result_json(data) if as_json else result(text)
+
+
 def message(text: str = "") -> None:
     try:
         # Looked up on each call: progress bars replace sys.stderr to print above themselves.
         print(redact(text), file=sys.stderr, flush=True)
     except BrokenPipeError:
-        discard(sys.stderr)  # That nobody reads the progress is no reason to undo a build.
+        discard(sys.stderr)  # The work goes on even if nobody reads its progress.
 
 
 def wrap(text: str, indent: str = "", hanging: str | None = None) -> str:

@@ -50,6 +50,6 @@ def show_warnings(warnings: Iterable[Note]) -> None:
 
 
 def _note(note: Note, lead: str) -> str:
-    # Sources of curated rows are for --json and --explain.
+    # This note's evidence only cites sources, which --json and --explain show.
     evidence = () if note.code == "not-measured" else note.evidence
     return "\n".join([output.wrap(note.message, lead), *(" " * (len(lead) + 2) + line for line in evidence)])

@@ -20,7 +20,7 @@ def _stop(number: int, frame: FrameType | None) -> None:
         if event in ("call", "c_call") and not _inside_importlib(frame):
             _stop(number, frame)
 
-    # An exception there can be swallowed, or leave the import lock held and every other thread waiting.
+    # Raising inside importlib can be swallowed, or leave the import lock held, so the stop is put off.
     sys.setprofile(stop_at_the_next_call)
 
 

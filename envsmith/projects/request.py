@@ -24,7 +24,12 @@ _FREEZE_AT_LEAST = 20
 
 
 def request_from_project(
-    place: Path, matrix: Matrix, *, strict: bool = False, tf_given: bool = False, channels: Sequence[str] = ()
+    place: Path,
+    matrix: Matrix,
+    *,
+    strict: bool = False,
+    release_given: bool = False,
+    channels: Sequence[str] = (),
 ) -> Request:
     """`channels` are those that --channel names."""
     notes = []
@@ -42,7 +47,7 @@ def request_from_project(
     named = [each for each in listing.entries if framework_named(FRAMEWORK).goes_by(each.name)]
     flavor = next((name for each in named if (name := matrix.flavor_of(each.key))), None)
     tensorflow = "latest"
-    if not (tf_given or flavor):
+    if not (release_given or flavor):
         tensorflow, said = choose_release(named, listing, matrix)
         if strict and (changed := [note for note in said if note.code == "pin-changed"]):
             raise InputError(changed[0].message, hint="leave out --strict to accept that", code="pin-changed")
@@ -68,7 +73,7 @@ def request_from_project(
     frozen = len(kept) >= _FREEZE_AT_LEAST and all("==" in each.versions or "/" in each.spec for each in kept)
     return Request(
         tensorflow=tensorflow,
-        flavor=None if tf_given else flavor,
+        flavor=None if release_given else flavor,
         pip=tuple(each.spec for each in kept if each.source == "pypi"),
         conda=tuple(each.spec for each in kept if each.source == "conda"),
         variables=tuple(listing.variables.items()),

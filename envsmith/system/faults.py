@@ -2,6 +2,7 @@
 
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
+from datetime import date
 
 from envsmith.errors import InputError
 from envsmith.system.secrets import redact
@@ -51,10 +52,17 @@ class FaultsError(InputError):
 
 
 def check_length(text: str) -> str:
-    """Patterns that take a moment on a value could take hours on a megabyte."""
+    """Refuses text so long that a regular expression could take hours on it."""
     if len(text) > MAX_VALUE_LENGTH:
         raise InputError(f"a value is past the limit of {MAX_VALUE_LENGTH} characters", hint="shorten it")
     return text
+
+
+def parse_day(text: str, lead: str = "") -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise InputError(f'{lead}"{text}" is not a date', hint="write it like 2020-01-31") from None
 
 
 def did_you_mean(word: str, known: Iterable[str]) -> str:
@@ -72,7 +80,7 @@ def escaped(text: str) -> str:
 
 
 def _printable(text: str) -> str:
-    # Before it is cut, or half of a URL's password could stay behind.
+    # Redacted first: a URL that is cut in two is no longer recognised, and its password would show.
     text = redact(text)
     half = _LONGEST_SHOWN // 2
     return escaped(text if len(text) <= _LONGEST_SHOWN else f"{text[:half]}...{text[-half:]}")

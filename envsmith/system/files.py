@@ -27,7 +27,7 @@ codecs.register_error("envsmith.cp1252", _rest_as_windows_1252)
 
 def decode(data: bytes, origin: str) -> str:
     """Text as editors and shells save it, with plain line ends and no byte-order mark."""
-    # JSON's fixed rule: the byte-order mark, else the zero bytes of UTF-16 or UTF-32, else UTF-8.
+    # json's guess suits any text: it goes by a byte-order mark or by zero bytes, and else takes UTF-8.
     text = data.decode(json.detect_encoding(data), "envsmith.cp1252")
     if "\0" in text:
         raise InputError(f"{origin} is not a text file", hint="save it as plain UTF-8 text")
@@ -44,6 +44,11 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     if len(data) > limit:
         raise InputError(f"{path} is larger than {limit >> 10} KiB", hint="check that it is the right file")
     return decode(data, str(path))
+
+
+def from_here(path: Path) -> Path:
+    """Relative, if it lies under the current folder."""
+    return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
 @contextmanager
@@ -106,7 +111,7 @@ def scratch_in(cache: Path) -> Iterator[Path]:
 
 
 def _remove_abandoned(temporaries: Iterable[Path]) -> None:
-    """Those that a killed process left. A younger one may belong to one that still runs."""
+    """Deletes what a killed process left. What is younger than a day may still be in use."""
     for path in temporaries:
         with suppress(OSError):
             if time.time() - path.stat().st_mtime > _DAY_SECONDS:

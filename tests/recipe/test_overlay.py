@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.cli.inputs import asked_from
-from envsmith.cli.options import RecipeOptions, RequestOptions
+from envsmith.cli.options import RecipeOptions, RequestOptions, StackOptions
 
 RECIPE = """\
 tensorflow: 2.10
@@ -17,7 +17,7 @@ PIP, CONDA = ("scikit-image==0.18", "graphviz"), ("ffmpeg=4.4", "lab::NumPy >=1.
 
 def beside_recipe(**given):
     Path("lab.yml").write_text(RECIPE)
-    return asked_from(RequestOptions(**given), RecipeOptions(recipe="lab.yml"))
+    return asked_from(StackOptions(what=RequestOptions(**given), named=RecipeOptions(recipe="lab.yml")))
 
 
 @pytest.mark.parametrize(
@@ -50,5 +50,5 @@ def test_repeating_a_recipes_pin_changes_nothing():
 def test_a_given_package_replaces_the_projects_pin(text):
     Path("packages").write_text(text)
     options = RequestOptions(project=Path("packages"), conda=["numpy=1.18"])
-    request = asked_from(options, RecipeOptions()).request
+    request = asked_from(StackOptions(what=options)).request
     assert (request.pip, request.conda) == ((), ("numpy=1.18",))

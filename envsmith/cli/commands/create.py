@@ -8,8 +8,14 @@ import typer
 from typer import Option
 
 from envsmith.cli import output
-from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, Yes, grouped
+from envsmith.cli.options import (
+    AsJson,
+    StackOptions,
+    Yes,
+    grouped,
+)
 from envsmith.errors import IncompatibleError, InputError
+from envsmith.system.settings import load_settings
 
 if TYPE_CHECKING:
     from envsmith.building.environment import Environment
@@ -25,9 +31,7 @@ EXAMPLES = output.examples(
 
 @grouped
 def command(
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
+    options: StackOptions,
     name: Annotated[
         str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")
     ] = None,
@@ -40,14 +44,13 @@ def command(
     pack: Annotated[
         Path | None, Option("--pack", metavar="FILE", help="Build just this pack, offline.")
     ] = None,
-    kernel: Annotated[bool, Option("--kernel", help="Register a Jupyter kernel for it.")] = False,
+    kernelspec: Annotated[bool, Option("--kernel", help="Register a Jupyter kernel for it.")] = False,
     no_verify: Annotated[bool, Option("--no-verify", help="Skip the checks at the end.")] = False,
     yes: Yes = False,
     as_json: AsJson = False,
 ) -> None:
     """Resolve, lock, build and verify an environment."""
     from envsmith.cli import findings, inputs, progress, resolutions
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.create import Creator, Placement
 
     def confirm(old: "Environment", changes: list[str]) -> bool:
@@ -56,9 +59,11 @@ def command(
         )
         return yes or (sys.stdin.isatty() and typer.confirm("Replace it?", err=True))
 
-    placement = Placement(name=name, prefix=prefix, lock_folder=folder, kernel=kernel, check=not no_verify)
+    placement = Placement(
+        name=name, prefix=prefix, lock_folder=folder, kernel=kernelspec, check=not no_verify
+    )
     creator = Creator(placement, confirm, load_settings(), progress.for_stderr())
-    described = (what, where, source, folder) != (RequestOptions(), TargetOptions(), RecipeOptions(), None)
+    described = options != StackOptions() or folder is not None
     if sum((described, bool(lock), bool(pack))) > 1:
         hint = "leave out the options that describe a request, a target or a lock"
         raise InputError(f"{'--lock' if lock else '--pack'} builds just what it holds", hint=hint)
@@ -67,8 +72,8 @@ def command(
     elif pack:
         created = creator.from_pack(pack)
     else:
-        asked = inputs.asked_from(what, source)
-        created = creator.from_request(asked, inputs.one_aim_from(asked, where, source))
+        asked = inputs.asked_from(options)
+        created = creator.from_request(asked, inputs.one_aim_from(asked, options))
     if as_json:
         output.result_json(created.to_json())
     elif created.built:

@@ -2,7 +2,6 @@
 
 import sys
 from contextlib import ExitStack
-from dataclasses import replace
 from pathlib import Path
 from typing import Annotated
 
@@ -35,8 +34,7 @@ def command(
     from envsmith.diagnosing.diagnosis import diagnose
     from envsmith.workflows.resolving import current_matrix
 
-    described = where if where.gpu or where.machine else replace(where, gpu=["none"])
-    given = None if where == TargetOptions() else inputs.target_from(described)
+    given = None if where == TargetOptions() else inputs.target_from(where.without_detection())
     with ExitStack() as stack:
         try:
             stream = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))

@@ -8,8 +8,9 @@ from typer import Argument, Option, Typer
 from envsmith.cli import output
 from envsmith.cli.choosing import choose
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
-from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
+from envsmith.cli.options import AsJson, StackOptions, grouped
 from envsmith.errors import InputError
+from envsmith.system.settings import load_settings
 
 group = Typer(
     help="Write a container's build folder, a Slurm job script, or a kit for compiling TensorFlow.",
@@ -30,9 +31,7 @@ def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
     )
     @grouped
     def container(
-        what: RequestOptions,
-        where: TargetOptions,
-        source: RecipeOptions,
+        options: StackOptions,
         reference: BuiltEnvironment = None,
         lock_folder: LockFolder = None,
         folder: Folder = None,
@@ -41,7 +40,7 @@ def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
         from envsmith.exports.containers import RECIPE_NAMES, export_container
         from envsmith.workflows.resolving import stack_of
 
-        lock = lock_from(what, where, source, lock_folder, reference, as_json=as_json)
+        lock = lock_from(options, lock_folder, reference, as_json=as_json)
         folder = folder or Path(f"{lock.name}-{engine}")
         export_container(lock, engine, folder, output.message)
         if as_json:
@@ -79,7 +78,6 @@ def sbatch(
     from envsmith.building.places import find_environment
     from envsmith.exports import job_script, sealed
     from envsmith.hardware.target import is_slurm, partition_of
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.resolving import current_matrix
 
     if gpu and not is_slurm(gpu):
@@ -101,29 +99,20 @@ def sbatch(
     text = sealed.seal(job_script.render_job(environment, options, words or (), matrix), "# {}")
     if file:
         sealed.write_file(file, text, job_script.MARK, output.message, executable=True)
-    if as_json:
-        output.result_json({"file": file and str(file), "options": options, "script": text})
-    else:
-        output.result(f"Wrote {file}. Submit it with sbatch." if file else text.rstrip("\n"))
+    said = f"Wrote {file}. Submit it with sbatch." if file else text.rstrip("\n")
+    output.result_as(as_json, {"file": file and str(file), "options": options, "script": text}, said)
 
 
 @group.command("source-build")
 @grouped
-def source_build(
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
-    folder: Folder = None,
-    as_json: AsJson = False,
-) -> None:
+def source_build(options: StackOptions, folder: Folder = None, as_json: AsJson = False) -> None:
     """Write a kit that compiles TensorFlow for the target. Give the wheel that it makes to --wheel."""
     from envsmith.cli import inputs, resolutions
     from envsmith.exports.source_kit import export_kit
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.resolving import current_matrix
 
-    asked = inputs.asked_from(what, source)
-    aims = inputs.aims_from(asked, where, source, require_gpu=True)
+    asked = inputs.asked_from(options)
+    aims = inputs.aims_from(asked, options, require_gpu=True)
     if len(aims) > 1 or asked.request.wheel:
         raise InputError(
             "a kit is for one release and one target", hint="choose them with --tf, and --gpu or --target"

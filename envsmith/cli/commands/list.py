@@ -2,6 +2,7 @@
 
 from envsmith.cli import output
 from envsmith.cli.options import AsJson
+from envsmith.system.settings import load_settings
 
 EXAMPLES = output.examples("envsmith list", "envsmith list --json")
 
@@ -9,7 +10,6 @@ EXAMPLES = output.examples("envsmith list", "envsmith list --json")
 def command(as_json: AsJson = False) -> None:
     """List the environments that envsmith built."""
     from envsmith.building.places import list_environments
-    from envsmith.system.settings import load_settings
 
     environments = list_environments(load_settings())
     if as_json:

@@ -6,8 +6,10 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from envsmith.cli import output
-from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
+from envsmith.cli.options import AsJson, StackOptions, grouped
 from envsmith.errors import InputError
+from envsmith.system.files import from_here
+from envsmith.system.settings import load_settings
 
 if TYPE_CHECKING:
     from envsmith.workflows.lock_jobs import Report
@@ -22,9 +24,7 @@ EXAMPLES = output.examples(
 
 @grouped
 def command(
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
+    options: StackOptions,
     folder: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Where to write; by default locks/NAME.")
     ] = None,
@@ -42,7 +42,6 @@ def command(
     from envsmith.cli import inputs, progress
     from envsmith.system.progress import SILENT
     from envsmith.system.safety import check_name
-    from envsmith.system.settings import load_settings
     from envsmith.workflows import lock_jobs
     from envsmith.workflows.locks import examine_alone
 
@@ -50,22 +49,17 @@ def command(
         raise InputError("--check changes nothing, and --upgrade does", hint="give one of them")
     mode: lock_jobs.Mode = "check" if check else "upgrade" if upgrade else "lock"
     settings, shown = load_settings(), SILENT if check else progress.for_stderr()
-    blank = (what, where, source, folder, name) == (
-        RequestOptions(),
-        TargetOptions(),
-        RecipeOptions(),
-        None,
-        None,
-    )
+    described = options != StackOptions()
+    blank = not described and folder is None and name is None
     if everything and not blank:
         raise InputError("--all locks the recipes as they are written", hint="leave out the other options")
     if everything or (check and blank):
         reports = lock_jobs.run_jobs(list(lock_jobs.repository_jobs(Path.cwd())), mode, settings, shown)
-    elif check and folder and (what, where, source) == (RequestOptions(), TargetOptions(), RecipeOptions()):
+    elif check and folder and not described:
         reports = [lock_jobs.Report(label=folder.name, folder=folder, problems=examine_alone(folder))]
     else:
-        asked = inputs.asked_from(what, source)
-        aims = inputs.aims_from(asked, where, source, require_gpu=True)
+        asked = inputs.asked_from(options)
+        aims = inputs.aims_from(asked, options, require_gpu=True)
         jobs = [
             lock_jobs.Job(
                 asked=asked,
@@ -100,12 +94,8 @@ def _show(reports: "list[Report]", *, alone: bool, check: bool, as_json: bool) -
             return
         output.result()
     for report in reports:
-        place = report.folder and (
-            report.folder.relative_to(Path.cwd())
-            if report.folder.is_relative_to(Path.cwd())
-            else report.folder
-        )
-        output.result(f"{report.status}: {report.label}" + (f" in {place}" if place else ""))
+        place = f" in {from_here(report.folder)}" if report.folder else ""
+        output.result(f"{report.status}: {report.label}{place}")
         for line in report.details:
             output.result(f"  {line}")
         if report.locked and report.locked.lock and not locked:

@@ -13,6 +13,7 @@ from envsmith.errors import DownloadError, InputError
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.platforms import platforms
 from envsmith.released import FRAMEWORK
+from envsmith.system.settings import load_settings
 
 group = Typer(
     help="See which release runs on which GPU, and measure new releases.",
@@ -47,8 +48,7 @@ def show(
     page = page or file
     if (page and not html) or (html and as_json):
         raise InputError("give either --html [FILE] or --json", hint="see `envsmith matrix show --help`")
-    described = bool(where.gpu or where.machine)
-    base = target_from(where if described else replace(where, gpu=["none"]), require_gpu=described)
+    base = target_from(where.without_detection(), require_gpu=where.names_gpus)
     gpus = list(dict.fromkeys(base.gpus)) or generations()
     if html:
         from envsmith.exports import sealed
@@ -119,28 +119,20 @@ def scan(
     from envsmith.hardware.values import parse_platform
     from envsmith.resolver.wishes import accepts_release
     from envsmith.scanning.scan import Scanner, describe_file
-    from envsmith.system.settings import load_settings
 
     if files:
-        described = {"files": list(map(describe_file, files))}
-        output.result_json(described) if as_json else output.result(
-            "\n".join(map(json.dumps, described["files"]))
-        )
+        described = list(map(describe_file, files))
+        output.result_as(as_json, {"files": described}, "\n".join(map(json.dumps, described)))
         return
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
     scanned = scanner.scan(
         [parse_platform(platform)] if platform else list(platforms()),
         accepts_release(tf, framework_named(FRAMEWORK)),
     )
-    if as_json:
-        output.result_json(
-            {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}
-        )
-    else:
-        done = "to measure" if dry_run else "measured"
-        output.result(
-            "\n".join([*scanned.measured, f"{len(scanned.measured)} {done}, {scanned.known} already known"])
-        )
+    done = "to measure" if dry_run else "measured"
+    counts = f"{len(scanned.measured)} {done}, {scanned.known} already known"
+    data = {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}
+    output.result_as(as_json, data, "\n".join([*scanned.measured, counts]))
     for name, message in scanned.failures.items():
         output.message(f"error: {name}: {message}")
     if scanned.failures:

@@ -7,7 +7,8 @@ from typer import Option
 
 from envsmith.cli import output
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
-from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
+from envsmith.cli.options import AsJson, StackOptions, grouped
+from envsmith.system.settings import load_settings
 from envsmith.system.shell import command_line
 
 EXAMPLES = output.examples(
@@ -20,31 +21,24 @@ EXAMPLES = output.examples(
 @grouped
 def command(
     file: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The pack to write.")],
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
+    options: StackOptions,
     reference: BuiltEnvironment = None,
     folder: LockFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one file from which `create --pack` builds the environment with no network."""
     from envsmith.cli import progress
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.packs import check_destination, pack_lock
     from envsmith.workflows.resolving import stack_of
 
     check_destination(file)
-    lock = lock_from(what, where, source, folder, reference, as_json=as_json)
+    lock = lock_from(options, folder, reference, as_json=as_json)
     pack_lock(lock, file, load_settings(), progress.for_stderr())
+    size = file.stat().st_size
     if as_json:
-        described = {
-            "verdict": lock.verdict,
-            "target": lock.target.to_json(),
-            "stack": stack_of(lock).to_json(),
-        }
-        output.result_json(described | {"pack": str(file), "bytes": file.stat().st_size})
+        about = {"verdict": lock.verdict, "target": lock.target.to_json(), "stack": stack_of(lock).to_json()}
+        output.result_json(about | {"pack": str(file), "bytes": size})
     else:
-        output.result(f"Packed {lock.describe()} into {file} ({file.stat().st_size >> 20:,} MB).")
-        output.message(
-            f"Next, on the other machine: {command_line(['envsmith', 'create', '--pack', file.name])}"
-        )
+        output.result(f"Packed {lock.describe()} into {file} ({size >> 20:,} MB).")
+        building = command_line(["envsmith", "create", "--pack", file.name])
+        output.message(f"Next, on the other machine: {building}")

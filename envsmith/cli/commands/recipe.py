@@ -9,6 +9,9 @@ from envsmith.cli import output
 from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped
 from envsmith.errors import EnvsmithError, InputError
 from envsmith.model import Json, Target
+from envsmith.system.faults import escaped
+from envsmith.system.secrets import redact
+from envsmith.system.settings import load_settings
 
 if TYPE_CHECKING:
     from envsmith.recipe.catalog import RecipeFile
@@ -73,8 +76,6 @@ def list_recipes(as_json: AsJson = False) -> None:
     """List the recipes here, in your team repositories, and ready-made."""
     from envsmith.recipe.catalog import all_recipe_files
     from envsmith.recipe.repositories import list_repositories
-    from envsmith.system.faults import escaped
-    from envsmith.system.settings import load_settings
 
     settings = load_settings()
     recipes = [_listed(entry) for entry in all_recipe_files(settings)]
@@ -98,9 +99,6 @@ def show(
 ) -> None:
     """Show a recipe as envsmith reads it, or all of its faults."""
     from envsmith.recipe.catalog import find_recipe
-    from envsmith.system.faults import escaped
-    from envsmith.system.secrets import redact
-    from envsmith.system.settings import load_settings
 
     recipe = find_recipe(reference, load_settings())
     described = recipe.to_json()
@@ -126,17 +124,12 @@ def add(
 ) -> None:
     """Add a team's git repository. Its recipes are then called NAME/RECIPE."""
     from envsmith.recipe.repository_sync import add_repository
-    from envsmith.system.secrets import redact
-    from envsmith.system.settings import load_settings
 
     repository = add_repository(name, url, ref, load_settings())
     if redact(url) != url:
         output.message("warning: the URL's credentials are not kept; updates need a git credential helper")
     _warn_of_contents(repository)
-    if as_json:
-        output.result_json(repository.to_json())
-    else:
-        output.result(f"Added {_describe(repository)}")
+    output.result_as(as_json, repository.to_json(), f"Added {_describe(repository)}")
 
 
 @group.command("update")
@@ -147,7 +140,6 @@ def update(
     """Fetch your team repositories again. One that cannot be reached keeps its last copy."""
     from envsmith.recipe.repositories import get_repository, list_repositories
     from envsmith.recipe.repository_sync import update_repository
-    from envsmith.system.settings import load_settings
 
     settings = load_settings()
     chosen = [get_repository(name, settings) for name in names] if names else list_repositories(settings)
@@ -176,13 +168,9 @@ def update(
 def remove(name: RepositoryName, as_json: AsJson = False) -> None:
     """Forget a team repository. Environments that were built from it stay."""
     from envsmith.recipe.repository_sync import remove_repository
-    from envsmith.system.settings import load_settings
 
     repository = remove_repository(name, load_settings())
-    if as_json:
-        output.result_json(repository.to_json())
-    else:
-        output.result(f"Removed {repository.name}")
+    output.result_as(as_json, repository.to_json(), f"Removed {repository.name}")
 
 
 def _listed(entry: "RecipeFile") -> Json:

@@ -9,6 +9,7 @@ from envsmith.cli import output
 from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, Yes
 from envsmith.errors import InputError
+from envsmith.system.settings import load_settings
 from envsmith.system.shell import command_line
 
 EXAMPLES = output.examples("envsmith remove tf1.14-cuda10.0", "envsmith remove ./env --yes")
@@ -22,7 +23,6 @@ def command(
     """Delete an environment and its Jupyter kernel. Files that you put in it are kept."""
     from envsmith.building.places import find_environment, is_far_guess
     from envsmith.cli import progress
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.build import remove_environment
 
     settings = load_settings()

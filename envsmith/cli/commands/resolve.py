@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Exit, Option
 
 from envsmith.cli import output
-from envsmith.cli.options import AsJson, RecipeOptions, RequestOptions, TargetOptions, grouped
+from envsmith.cli.options import AsJson, StackOptions, grouped
 from envsmith.errors import IncompatibleError
 from envsmith.model import Json, Resolution
 
@@ -19,9 +19,7 @@ EXAMPLES = output.examples(
 
 @grouped
 def command(
-    what: RequestOptions,
-    where: TargetOptions,
-    source: RecipeOptions,
+    options: StackOptions,
     explain: Annotated[bool, Option("--explain", help="Show each rule with its evidence.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -34,8 +32,8 @@ def command(
             {"rules": [rule.to_json() for rule in resolution.rules]} if explain else {}
         )
 
-    asked = inputs.asked_from(what, source)
-    aims = inputs.aims_from(asked, where, source)
+    asked = inputs.asked_from(options)
+    aims = inputs.aims_from(asked, options)
     answers = {
         dict(aim.target.options).get("--target"): resolve_request(asked.request, aim.target) for aim in aims
     }

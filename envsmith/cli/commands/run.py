@@ -7,6 +7,7 @@ from typer import Argument, Exit
 from envsmith.cli import output
 from envsmith.cli.choosing import choose
 from envsmith.errors import InputError
+from envsmith.system.settings import load_settings
 
 EXAMPLES = output.examples(
     "envsmith run tf1.14-cuda10.0 -- python train.py", "envsmith run ./env -- pip list"
@@ -21,7 +22,6 @@ def command(
     """Run a command in an environment. The exit code is the command's."""
     from envsmith.building.activation import run_in
     from envsmith.building.places import find_environment
-    from envsmith.system.settings import load_settings
 
     words = words[1:] if words[0] == "--" else words
     if not words:

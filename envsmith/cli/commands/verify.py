@@ -8,6 +8,7 @@ from typer import Argument
 from envsmith.cli import output
 from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, TargetOptions, grouped
+from envsmith.system.settings import load_settings
 
 EXAMPLES = output.examples(
     "envsmith verify tf1.14-cuda10.0",
@@ -25,7 +26,6 @@ def command(
     """Check any conda environment or venv, for this machine or another. Changes nothing."""
     from envsmith.building.places import find_prefix
     from envsmith.cli import findings, inputs, progress
-    from envsmith.system.settings import load_settings
     from envsmith.workflows.verify import verify_environment
 
     prefix = find_prefix(reference, load_settings(), choose)
