@@ -1,6 +1,7 @@
 """Expected failures. Each has a message, a hint, a stable code and an exit code."""
 
 import errno
+from typing import NamedTuple
 
 NO_SPACE = (errno.ENOSPC, errno.EDQUOT)
 CHECK_THE_NETWORK = "check the network and your mirror, proxy and certificate settings"
@@ -58,6 +59,58 @@ class BuildError(EnvsmithError):
     """Installing failed."""
 
     code = "build-failed"
+
+
+class Report(NamedTuple):
+    """What a tool said of a failure, as its adapter read it."""
+
+    packages: frozenset[str] = frozenset()
+    """Each word that could be a package's name. Callers look for the names that they know."""
+    dependencies: tuple[tuple[str, str, str], ...] = ()
+    """Who depends on which package, in which versions. The first and the last may be empty."""
+    ranges: tuple[tuple[str, str], ...] = ()
+    """Each package and range of versions that something requires."""
+    unbuilt: str = ""
+    """The package whose source code did not build."""
+    too_new: tuple[str, ...] = ()
+    """Packages with versions that the cut-off hid."""
+    lacks_dates: bool = False
+    lacks_package: bool = False
+    lacks_versions: bool = False
+    """These three are about the index."""
+    urls: tuple[str, ...] = ()
+    status: int | None = None
+    """Of a server that refused the login."""
+    suspects_cache: bool = False
+
+    def names(self, package: str) -> bool:
+        from packaging.utils import canonicalize_name
+
+        return canonicalize_name(package) in map(canonicalize_name, self.packages)
+
+
+class ToolError(EnvsmithError):
+    """A failure that code may act on. That code reads `report`, and never the message."""
+
+    def __init__(self, message: str, report: Report | None = None, *, hint: str = "", code: str = "") -> None:
+        super().__init__(message, hint=hint, code=code)
+        self.report = report or Report()
+
+
+class Unsatisfiable(ToolError, SolveError):
+    """No versions of the report's `packages` go together, or one of them needs a compiler."""
+
+
+class NotInstalled(ToolError, BuildError):
+    """A package could not be built or installed."""
+
+
+class NotFetched(ToolError, DownloadError):
+    """One of the report's `urls` did not give what was asked for."""
+
+
+class Denied(NotFetched):
+    """A server refused the login."""
 
 
 def from_os_error(error: OSError) -> EnvsmithError:

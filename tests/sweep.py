@@ -24,10 +24,10 @@ from envsmith.resolver.evidence import proven_stack
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import plan_of
 from envsmith.resolver.wishes import versions_of
-from envsmith.solving.uv import uv_cache
 from envsmith.system.file_locks import exclusive
 from envsmith.system.settings import load_settings
 from envsmith.system.versions import numbers, series, within
+from envsmith.tools.uv import uv_cache
 from tests.conftest import WITH_GPU
 from tests.real import support
 

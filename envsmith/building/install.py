@@ -2,7 +2,6 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
-from functools import partial
 
 from envsmith.building.activation import write_activation
 from envsmith.building.layout import Layout
@@ -16,10 +15,8 @@ from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.packaging import packaging_facts
-from envsmith.solving.conda_cache import slow_to_unpack, unpack
 from envsmith.solving.conda_install import install_conda
 from envsmith.system.credentials import with_credentials
-from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 
@@ -66,22 +63,10 @@ def _install_conda(
     *,
     thorough: bool,
 ) -> None:
-    def unpack_slow_ones() -> None:
-        from envsmith.solving.fetching import Fetcher
-
-        for package in slow:
-            with scratch_in(settings.cache_dir) as scratch:
-                fetcher = Fetcher(lock, scratch, settings, progress)
-                unpack(
-                    package,
-                    files.conda[package.name] if files else fetcher.conda_file(package, advance),
-                    settings,
-                )
-
     total = None if files else conda_download_bytes(lock, settings) or None
     with progress.step(f"Installing {len(lock.conda)} conda packages", total, in_bytes=True) as advance:
-        install_these = partial(
-            install_conda,
+        install_conda(
+            lock.conda,
             prefix=layout.prefix,
             platform=layout.platform,
             channels=lock.channels,
@@ -90,6 +75,3 @@ def _install_conda(
             files=files.conda if files else None,
             thorough=thorough,
         )
-        if slow := slow_to_unpack(lock, settings):
-            install_these([each for each in lock.conda if each not in slow], meanwhile=unpack_slow_ones)
-        install_these(lock.conda)

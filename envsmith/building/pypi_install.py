@@ -10,14 +10,15 @@ from packaging.utils import parse_wheel_filename
 
 from envsmith.building.intact import damaged_wheels
 from envsmith.building.layout import Layout
-from envsmith.errors import EnvsmithError, InputError
+from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.solving.failures import blames_the_cache, explain_failure
 from envsmith.solving.pylock import uv_platform
-from envsmith.solving.uv import cutoff_arguments, has_wheel, run_uv, start_uv
+from envsmith.solving.uv_setup import uv_for
 from envsmith.system.files import scratch_in, sha256_of
 from envsmith.system.progress import Advance
 from envsmith.system.settings import Settings
+from envsmith.tools.reports import explain_failure
+from envsmith.tools.uv import cutoff_arguments, has_wheel
 
 
 def check_local_packages(lock: Lock) -> None:
@@ -50,7 +51,7 @@ def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
         arguments = [*_install_arguments(wanted, Path(sys.executable), scratch), "--target", "fetched"]
         arguments += ["--python-version", lock.stack.python]
         arguments += ["--python-platform", uv_platform(lock.target.platform, lock.stack.glibc)]
-        with start_uv(arguments, stack=lock.stack, settings=settings, scratch=scratch) as wait:
+        with uv_for(lock.stack, settings).start(arguments, scratch) as wait:
             yield
             wait(None)
 
@@ -58,7 +59,8 @@ def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
 class PypiInstaller:
     def __init__(self, lock: Lock, layout: Layout, settings: Settings, *, thorough: bool) -> None:
         """Make it before any fetching: what the cache holds by then is checked once it is installed."""
-        self._lock, self._layout, self._settings, self._thorough = lock, layout, settings, thorough
+        self._lock, self._layout, self._thorough = lock, layout, thorough
+        self._uv = uv_for(lock.stack, settings)
         self._cached = [
             each.name
             for each in lock.pypi
@@ -78,11 +80,9 @@ class PypiInstaller:
         if self._installs_from_cache(indexed, then):
             advance(len(indexed))
             del groups["wheel",], groups["sdist",]
-        for kinds, eras in groups.items():
+        for kinds, attempts in groups.items():
             if packages := [package for package in self._lock.pypi if package.kind in kinds]:
-                self._install_whole(
-                    packages, eras, [each.name for each in packages if each.name in self._cached]
-                )
+                self._install_whole(packages, attempts)
                 advance(len(packages))
 
     def install_wheels(self, wheels: Iterable[tuple[Path, str]]) -> None:
@@ -94,49 +94,41 @@ class PypiInstaller:
             folder = file.parent
         self._install(packages, [["--offline", "--no-index", "--find-links", folder.as_uri()]])
 
-    def _installs_from_cache(self, packages: Sequence[PypiPackage], era: list[str]) -> bool:
+    def _installs_from_cache(self, packages: Sequence[PypiPackage], options: list[str]) -> bool:
         """uv would otherwise ask the index about each package, and so need a network."""
         if len(self._cached) < len(packages):
             return False
         try:
-            self._install(packages, [[*era, "--offline"]])
-        except EnvsmithError:
+            self._install(packages, [[*options, "--offline"]])
+        except ToolError:
             return False
         return not damaged_wheels(self._layout.site_packages, self._cached, thorough=self._thorough)
 
-    def _install_whole(
-        self, packages: Sequence[PypiPackage], eras: list[list[str]], cached: list[str]
-    ) -> None:
+    def _install_whole(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
         """What a damaged cache spoils is dropped from it, and installed again."""
+        cached = [each.name for each in packages if each.name in self._cached]
         try:
-            self._install(packages, eras)
+            self._install(packages, attempts)
             spoilt = damaged_wheels(self._layout.site_packages, cached, thorough=self._thorough)
-        except EnvsmithError as error:
-            spoilt = cached if blames_the_cache(error) else []
+        except ToolError as error:
+            spoilt = cached if error.report.suspects_cache else []
             if not spoilt:
                 raise
         if spoilt:
-            with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-                run_uv(
-                    ["cache", "clean", *spoilt],
-                    stack=self._lock.stack,
-                    settings=self._settings,
-                    scratch=Path(scratch),
-                )
+            self._uv.forget(spoilt)
             again = [f"--reinstall-package={name}" for name in spoilt]
-            self._install(packages, [[*era, *again] for era in eras])
+            self._install(packages, [[*options, *again] for options in attempts])
 
-    def _install(self, packages: Sequence[PypiPackage], eras: list[list[str]]) -> None:
+    def _install(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
+        """Tries with each list of options in turn, until one works."""
         failures = {}
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             arguments = _install_arguments(packages, self._layout.python, Path(scratch))
-            for era in eras:
-                outcome = run_uv(
-                    [*arguments, *era], stack=self._lock.stack, settings=self._settings, scratch=Path(scratch)
-                )
+            for options in attempts:
+                outcome = self._uv.run([*arguments, *options], Path(scratch))
                 if outcome.ok:
                     return
-                failures[any(each.startswith("--exclude-newer") for each in era)] = outcome.tail
+                failures[any(each.startswith("--exclude-newer") for each in options)] = outcome.tail
         # The attempt with no cut-off tells the real cause.
         raise explain_failure("installing PyPI packages", failures.get(False) or outcome.tail)
 
@@ -146,8 +138,7 @@ def _install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: P
     arguments = [
         "pip",
         "install",
-        "--python",
-        str(python),
+        f"--python={python}",
         "--no-deps",
         "--no-sources",
         "-r",

@@ -6,7 +6,6 @@ from dataclasses import dataclass
 from pathlib import Path
 
 import yaml
-from rattler import RepoDataRecord
 
 from envsmith.errors import IncompatibleError
 from envsmith.exports.folder import check_folder, exporting
@@ -24,6 +23,7 @@ from envsmith.system.files import write_text
 from envsmith.system.resources import filled
 from envsmith.system.settings import CONDA_FORGE, Settings
 from envsmith.system.versions import at_least, numbers, series, within
+from envsmith.tools.rattler.repodata import Record
 
 
 @dataclass(frozen=True)
@@ -175,7 +175,7 @@ def _answers(plan: Plan, era: Json, target: Target, matrix: Matrix) -> dict[str,
     }
 
 
-def _write_environment(records: list[RepoDataRecord], folder: Path) -> None:
+def _write_environment(records: list[Record], folder: Path) -> None:
     records = sorted(records, key=lambda record: record.name.normalized)
     pins = [f"{record.name.normalized}={record.version}={record.build}" for record in records]
     environment = {"name": "build-tensorflow", "channels": [CONDA_FORGE], "dependencies": pins}

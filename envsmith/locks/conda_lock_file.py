@@ -70,7 +70,7 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
         raise InputError(f"{path} has format {version}, from a newer envsmith", hint="upgrade envsmith")
     try:
         known, kinds = read_metadata(custom)
-        # Release 0.1.0 left tokens in locks. Those still serve, and reach no copy.
+        # Release 0.1.0 left tokens in locks. They are used for downloads, and left out of any copy.
         inputs = known.inputs | {
             key: sorted(set(redact_all(specs))) if key != "channels" else redact_all(specs)
             for key, specs in known.inputs.items()
@@ -97,12 +97,8 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
         stack = lock.stack
         for number in (stack.python, *filter(None, (stack.glibc, stack.min_driver, lock.target.driver))):
             _checked(number, _NUMBER)
-        for word in (
-            stack.build.release,
-            stack.build.distribution,
-            *lock.lifted,
-            *filter(None, (stack.cuda, stack.cudnn)),
-        ):
+        names = [word for build in stack.builds for word in (build.release, build.distribution)]
+        for word in (*names, *lock.lifted, *filter(None, (stack.cuda, stack.cudnn))):
             _checked(word, _WORD)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {type(error).__name__}: {error}", hint=_AGAIN) from None

@@ -26,6 +26,16 @@ def read_lock(folder: Path) -> Lock:
 
 def read_lock_and_edits(folder: Path) -> tuple[Lock, list[str]]:
     """The lock, and what has happened to its files since envsmith wrote them."""
+    lock, edited, missing = _examine(folder)
+    return lock, [*(f"{name} was edited" for name in edited), *(f"{name} is missing" for name in missing)]
+
+
+def was_edited(folder: Path) -> bool:
+    return bool(_examine(folder)[1])
+
+
+def _examine(folder: Path) -> tuple[Lock, list[str], list[str]]:
+    """The lock, the names of its files that were edited, and of those that are missing."""
     if not has_lock(folder):
         inner = sorted(path.parent.name for path in folder.glob(f"*/{conda_lock_file.FILE_NAME}"))
         hint = (
@@ -36,21 +46,14 @@ def read_lock_and_edits(folder: Path) -> tuple[Lock, list[str]]:
     data = load_yaml(conda_lock)
     lock = conda_lock_file.parse_conda_lock(data, conda_lock)
     recorded = data["metadata"]["custom_metadata"]
-    edits = (
-        []
-        if _digest_is(recorded.get(OWN_DIGEST), lambda: own_digest(data))
-        else [f"{conda_lock.name} was edited"]
-    )
+    edited = [] if _digest_is(recorded.get(OWN_DIGEST), lambda: own_digest(data)) else [conda_lock.name]
     if not environment.is_file():
-        edits.append(f"{environment.name} is missing")
-    elif not _digest_is(recorded.get(ENVIRONMENT_DIGEST), lambda: digest(load_yaml(environment))):
-        edits.append(f"{environment.name} was edited")
-    elif (
-        link_wheel.FILE_NAME in read_text(environment, MOST_BYTES)
-        and not (folder / link_wheel.FILE_NAME).exists()
-    ):
-        edits.append(f"{link_wheel.FILE_NAME} is missing")
-    return lock, edits
+        return lock, edited, [environment.name]
+    if not _digest_is(recorded.get(ENVIRONMENT_DIGEST), lambda: digest(load_yaml(environment))):
+        return lock, [*edited, environment.name], []
+    wheel = folder / link_wheel.FILE_NAME
+    lacks_wheel = wheel.name in read_text(environment, MOST_BYTES) and not wheel.exists()
+    return lock, edited, [wheel.name] if lacks_wheel else []
 
 
 def check_writable(folder: Path) -> None:
@@ -65,7 +68,7 @@ def check_writable(folder: Path) -> None:
 
 
 def import_writer_meanwhile() -> None:
-    """conda-lock's models are slow to import, and solving and installing happen outside Python."""
+    """conda-lock takes a second to import, which Python can spend while it waits for uv and py-rattler."""
     threading.Thread(target=import_module, args=["envsmith.locks.conda_lock_writer"]).start()
 
 
@@ -73,10 +76,11 @@ def write_lock(lock: Lock, folder: Path) -> None:
     from envsmith.locks.conda_lock_writer import render_conda_lock
 
     check_writable(folder)
-    texts = environment_file.render_environment(lock, folder), render_conda_lock(lock, folder)
-    files = {link_wheel.FILE_NAME: link_wheel.link_wheel(lock)} | dict(
-        zip(FILE_NAMES, map(str.encode, texts), strict=True)
-    )
+    files = {
+        link_wheel.FILE_NAME: link_wheel.link_wheel(lock),
+        environment_file.FILE_NAME: environment_file.render_environment(lock, folder).encode(),
+        conda_lock_file.FILE_NAME: render_conda_lock(lock, folder).encode(),
+    }
     for name, data in files.items():
         path = folder / name
         if data is None:

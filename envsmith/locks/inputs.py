@@ -6,22 +6,19 @@ import os
 from pathlib import Path
 
 from envsmith.model import Json, Request, Target
+from envsmith.released import FRAMEWORK
 from envsmith.system.credentials import withhold
 from envsmith.system.files import sha256_of
 from envsmith.system.requirements import parse_pip
 from envsmith.system.secrets import redact
 
-_CLEARING_WORDS = {
-    "tensorflow": (),
-    "python": ("any", "latest"),
-    "cuda": ("any", "latest"),
-    "flavor": ("none",),
-}
+_CLEARING_WORDS = {FRAMEWORK: (), "python": ("any", "latest"), "cuda": ("any", "latest"), "flavor": ("none",)}
+"""The inputs whose case does not matter, and for each the words that mean the same as leaving it out."""
 
 
 def describe_inputs(request: Request, target: Target) -> Json:
     described = {
-        "tensorflow": _compact(request.release),
+        request.framework: _compact(request.release),
         "python": _compact(request.python),
         "cuda": _compact(request.cuda),
         "flavor": request.flavor,
@@ -47,7 +44,7 @@ def digest(data: object) -> str:
 
 
 def meaning_of(inputs: Json) -> Json:
-    """Locks hold these words as they were typed, as release 0.1.0 expects."""
+    """The inputs in a form to compare. Locks hold them as they were typed, as 0.1.0 expects that."""
     words = {key: str(inputs[key]).strip().lower() for key in _CLEARING_WORDS if key in inputs}
     cleared = {key for key, word in words.items() if word in _CLEARING_WORDS[key]}
     pins = inputs.get("pins")

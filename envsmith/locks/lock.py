@@ -68,7 +68,7 @@ class Lock:
     target: Target
     stack: Stack
     inputs: Json
-    """What was asked for, as locking.inputs describes it."""
+    """What was asked for, as inputs.py describes it."""
     channels: tuple[str, ...]
     conda: tuple[CondaPackage, ...]
     pypi: tuple[PypiPackage, ...]

@@ -2,8 +2,6 @@
 
 import contextlib
 import re
-import tempfile
-from pathlib import Path
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -13,7 +11,6 @@ from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import pypi_name
 from envsmith.matrix.platforms import is_windows
 from envsmith.projects.files.declared import Declared, read_declared
-from envsmith.released import FRAMEWORK
 from envsmith.system.settings import Settings
 
 _LOCAL_SPEC = re.compile(r"(?:-e )?\./(?P<path>.*)\[(?P<extras>[^\]]*)\]")
@@ -41,7 +38,7 @@ def forget_outdated(lock: Lock, settings: Settings) -> bool:
 
     It reads a project again when setup.py changes, but not when a file that setup.py reads does.
     """
-    from envsmith.solving.uv import run_uv
+    from envsmith.tools.uv import Uv
 
     names = [
         name
@@ -49,8 +46,7 @@ def forget_outdated(lock: Lock, settings: Settings) -> bool:
         if any(_lacks(lock, line) for line in (*declared.certain, *declared.likely))
     ]
     if names:
-        with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-            run_uv(["cache", "clean", *names], stack=lock.stack, settings=settings, scratch=Path(scratch))
+        Uv(settings).forget(names)
     return bool(names)
 
 
@@ -63,7 +59,7 @@ def _read(lock: Lock) -> dict[str, Declared]:
 
 
 def _extras(package: PypiPackage, lock: Lock) -> set[str]:
-    """The inputs give a project by its path from a folder that the lock does not know."""
+    """Matched by the folder's name, as the lock does not know where the inputs' relative paths start."""
     assert package.path
     specs = lock.inputs.get("pip")
     found = (_LOCAL_SPEC.fullmatch(str(spec)) for spec in (specs if isinstance(specs, list) else ()))
@@ -83,9 +79,10 @@ def _lacks(lock: Lock, line: str) -> bool:
     versions = {pypi_name(each.name): each.version for each in lock.conda}
     versions |= {each.name: each.version for each in lock.pypi}
     name = canonicalize_name(needed.name)
-    version = versions.get(name) or (
-        lock.stack.build.release if framework_named(FRAMEWORK).goes_by(name) else None
+    releases = (
+        build.release for build in lock.stack.builds if framework_named(build.framework).goes_by(name)
     )
+    version = versions.get(name) or next(releases, None)
     with contextlib.suppress(ValueError, KeyError):
         if needed.marker is None or needed.marker.evaluate(_marker_values(lock)):
             return version is None or not needed.specifier.contains(version, prereleases=True)

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 from contextlib import contextmanager
 
-from envsmith.errors import DownloadError
+from envsmith.errors import NotFetched
 from envsmith.locks.lock import Lock
 from envsmith.model import Note
 from envsmith.system.credentials import with_credentials
@@ -31,9 +31,8 @@ def token_warning(lock: Lock) -> tuple[Note, ...]:
 def hinting_at_tokens(lock: Lock) -> Iterator[None]:
     try:
         yield
-    except DownloadError as error:
-        if any(
-            package.kind == "url" and package.url.partition("#")[0] in error.message for package in lock.pypi
-        ):
+    except NotFetched as error:
+        addresses = tuple(package.url.partition("#")[0] for package in lock.pypi if package.kind == "url")
+        if any(url.startswith(addresses) for url in error.report.urls):
             error.hint = next((note.message for note in lock.warnings if note.code == _CODE), error.hint)
         raise

@@ -4,16 +4,13 @@ import re
 from dataclasses import dataclass
 from datetime import date
 from functools import cache
-from typing import cast
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
-from envsmith.errors import CHECK_THE_NETWORK, DownloadError
 from envsmith.matrix.tags import read_tags
 from envsmith.model import Platform, Registry
 from envsmith.system.package_index import index_files
-from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE, Settings
 
 
@@ -73,20 +70,11 @@ class Index:
 
     def conda(self, names: list[str], platform: Platform) -> list[File]:
         """conda-forge's builds, oldest first."""
-        import rattler
-        from rattler.exceptions import GatewayError
-
-        from envsmith.tools.channels import mirrored, mirrors_for, open_client, wait
+        from envsmith.tools.rattler.channels import mirrored, mirrors_for
+        from envsmith.tools.rattler.repodata import list_channel
 
         settings = self._settings
         mirrors = mirrors_for([CONDA_FORGE], settings.conda_mirrors, settings.channel_alias)
-        gateway = rattler.Gateway(
-            settings.cache_dir / "repodata", client=open_client(mirrors, settings.network_variables())
-        )
-        try:
-            found = wait(gateway.query([CONDA_FORGE], [rattler.Subdir(platform)], names, recursive=False))
-        except GatewayError as error:
-            raise DownloadError(redact(f"cannot read conda-forge: {error}"), hint=CHECK_THE_NETWORK) from None
         files = [
             File(
                 source="conda",
@@ -102,8 +90,7 @@ class Index:
                 build_number=record.build_number,
                 depends=tuple(record.depends),
             )
-            for records in cast(list[list[rattler.RepoDataRecord]], found)
-            for record in records
+            for record in list_channel(CONDA_FORGE, platform, names, settings)
         ]
         return sorted(files, key=lambda file: (Version(file.version), file.build_number, file.filename))
 

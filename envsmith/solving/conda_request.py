@@ -6,20 +6,19 @@ from contextlib import suppress
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
-from rattler import MatchSpec, RepoDataRecord
 
-from envsmith.errors import InputError, SolveError
+from envsmith.errors import InputError, Report, SolveError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Package, Request, Stack, Target
-from envsmith.released import FRAMEWORK
-from envsmith.solving.conda_solver import CondaSolver, name_of
+from envsmith.solving.conda_solver import CondaSolver
 from envsmith.solving.interpreter import python_spec
 from envsmith.solving.script_packages import check_none_needs_its_script
 from envsmith.system.requirements import check_channel, check_conda
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE, Settings
+from envsmith.tools.rattler.repodata import Record, matches, name_of
 
 _MOST_LINES = 25
 
@@ -39,23 +38,25 @@ class CondaRequest:
         self._kept = previous.conda if previous else ()
         self._solver = CondaSolver(self.channels, target.platform, stack.glibc, settings)
         self._cuda = [each for each in stack.packages if each.source == "conda"]
-        self._tensorflows: tuple[str, ...] = framework_named(FRAMEWORK).conda_packages
+        self._frameworks = [framework_named(build.framework) for build in stack.builds]
 
-    def solve(self, asked: tuple[str, ...], needs: tuple[Requirement, ...] = ()) -> list[RepoDataRecord]:
+    def solve(self, asked: tuple[str, ...], needs: tuple[Requirement, ...] = ()) -> list[Record]:
         """`needs` is what PyPI packages need of the distributions that conda installs."""
-        if clash := next((spec for spec in asked if name_of(spec) in self._tensorflows), None):
-            raise InputError(f"{clash} would be a second TensorFlow", hint="choose the release with --tf")
+        for framework in self._frameworks:
+            if clash := next((spec for spec in asked if name_of(spec) in framework.conda_packages), None):
+                hint = f"choose the release with {framework.option}"
+                raise InputError(f"{clash} would be a second {framework.title}", hint=hint)
         check_none_needs_its_script(map(name_of, asked))
         specs = [python_spec(self._stack.python), "pip", *map(self._spec, self._cuda), *asked]
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
         limits = [*map(Requirement, self._stack.bounds), *companions, *needs]
-        constraints = [f"{name} <0a0" for name in self._tensorflows]
+        constraints = [f"{name} <0a0" for each in self._frameworks for name in each.conda_packages]
         constraints += [spec for requirement in limits for spec in _as_conda(requirement)]
         day = self._request.exclude_newer or self._stack.cutoff
         try:
             records = self._solver.solve_as_of(day, specs, constraints, self._kept)
-        except SolveError as error:
+        except Unsatisfiable as error:
             raise self._explain(error, asked, limits) from None
         check_none_needs_its_script(record.name.normalized for record in records)
         return records
@@ -72,11 +73,7 @@ class CondaRequest:
     def _spec(self, package: Package) -> str:
         """The build that was measured, unless the channel has only other builds of that version."""
         spec = f"{package.name} {'' if package.version.endswith('*') else '=='}{package.version}"
-        builds = [
-            str(record.build)
-            for record in self._solver.records([package.name])
-            if record.matches(MatchSpec(spec))
-        ]
+        builds = [str(each.build) for each in self._solver.records([package.name]) if matches(each, spec)]
         if builds:
             return f"{spec} {package.build}" if package.build in builds else spec
         hint = "check your mirror, or add a channel that has it with --channel"
@@ -86,32 +83,26 @@ class CondaRequest:
         message = f"{where} has no {package.name} {package.version} for {self._platform}"
         raise SolveError(message, hint=hint, code="toolkit-not-on-channel")
 
-    def _explain(self, error: SolveError, asked: tuple[str, ...], limits: list[Requirement]) -> SolveError:
-        for spec in asked:
-            if not self._solver.records([name_of(spec)]):
+    def _explain(self, error: Unsatisfiable, asked: tuple[str, ...], limits: list[Requirement]) -> SolveError:
+        for name in map(name_of, asked):
+            if not self._solver.records([name]):
                 hint = "check the spelling, add its channel with --channel, or take it from PyPI with --pip"
-                return SolveError(
-                    f"no channel has the conda package {name_of(spec)}", hint=hint, code=error.code
-                )
+                message, report = f"no channel has the conda package {name}", Report(frozenset([name]))
+                return Unsatisfiable(message, report, hint=hint, code=error.code)
         release = f"{self._stack.build} (Python {self._stack.python})"
         said = list(dict.fromkeys(error.message.splitlines()))
         lines = [f"these conda packages cannot be installed together with {release}:", *said[:_MOST_LINES]]
         lines += ["..."] * (len(said) > _MOST_LINES)
-        lines += [
-            f"The PyPI packages need {each}."
-            for each in limits
-            if re.search(rf"\b{each.name}\b", error.message)
-        ]
-        culprits = " or ".join(spec for spec in asked if name_of(spec) in error.message) or "the pin"
-        hint = f"loosen or drop {culprits}, take it from PyPI with --pip, or choose another release with --tf"
-        return SolveError("\n".join(lines), hint=hint, code=error.code)
+        lines += [f"The PyPI packages need {each}." for each in limits if error.report.names(each.name)]
+        culprits = " or ".join(spec for spec in asked if error.report.names(name_of(spec))) or "the pin"
+        option = self._frameworks[0].option
+        hint = f"loosen or drop {culprits}, take it from PyPI with --pip, or choose another release with "
+        return Unsatisfiable("\n".join(lines), error.report, hint=hint + option, code=error.code)
 
 
 def _as_conda(requirement: Requirement) -> list[str]:
     """conda constraints that say the same, under each name that conda may use."""
     name = canonicalize_name(requirement.name)
-    names = {conda for conda, pypi in conda_renames().items() if pypi == name} or {
-        name,
-        name.replace("-", "_"),
-    }
+    renamed = {conda for conda, pypi in conda_renames().items() if pypi == name}
+    names = renamed or {name, name.replace("-", "_")}
     return [f"{each} {requirement.specifier}" for each in sorted(names) if requirement.specifier]

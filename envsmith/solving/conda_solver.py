@@ -1,122 +1,50 @@
-"""Solving conda packages with py-rattler."""
+"""Solving conda packages as of a release's own time."""
 
 import bisect
-import math
 import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
-from typing import cast
 
-from rattler import (
-    BuildString,
-    Channel,
-    Gateway,
-    GenericVirtualPackage,
-    MatchSpec,
-    PackageName,
-    RepoDataRecord,
-    SourceConfig,
-    Version,
-    solve,
-)
-from rattler.exceptions import GatewayError, InvalidChannelError, InvalidMatchSpecError, SolverError
-from rattler.platform.subdir import SubdirLiteral
-
-from envsmith.errors import DownloadError, InputError, SolveError
+from envsmith.errors import DownloadError, SolveError
 from envsmith.locks.lock import CondaPackage
 from envsmith.matrix.packaging import pypi_name
 from envsmith.solving.recent import is_recent, note_asked
-from envsmith.system.credentials import refused_login
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
-from envsmith.system.time_limits import network_seconds
-from envsmith.tools.channels import mirrors_for, open_client, wait
-
-_WHOLE_REQUEST = 5
-"""py-rattler can limit only a whole request, so that gets this many times what a silence does."""
+from envsmith.tools.rattler.repodata import CondaVersion, Record, Repodata, name_of
 
 
 class CondaSolver:
     """Solves for one platform and glibc. In one run, solvers of the same channels share their work."""
 
     def __init__(self, channels: Sequence[str], platform: str, glibc: str | None, settings: Settings) -> None:
-        try:
-            self._channels = [Channel(redact(channel)) for channel in channels]
-        except InvalidChannelError as error:
-            raise InputError(redact(f"not a conda channel: {error}"), hint="give a name or a URL") from None
-        self._platforms = cast(list[SubdirLiteral], [platform, "noarch"])
-        self._settings = settings
-        self._gateway = settings.once(
-            ("gateway", *channels, platform), lambda: self._open(channels, settings)
+        self._settings, self._glibc, self._virtual = settings, glibc, _virtual_packages(platform, glibc)
+        self._repodata = settings.once(
+            ("repodata", *channels, platform), lambda: _open(channels, platform, settings)
         )
-        self._glibc, self._virtual = glibc, _virtual_packages(platform, glibc)
-
-    def _open(self, channels: Sequence[str], settings: Settings) -> Gateway:
-        mirrors = mirrors_for(channels, settings.conda_mirrors, settings.channel_alias)
-        client = open_client(
-            mirrors, settings.network_variables(), math.ceil(network_seconds() * _WHOLE_REQUEST)
-        )
-        folder, question = settings.cache_dir / "repodata", ("repodata", channels, self._platforms)
-        if is_recent(settings, *question):
-            kept = SourceConfig(cache_action="force-cache-only", sharded_enabled=False)
-            with suppress(DownloadError):
-                if self._query(gateway := Gateway(folder, kept, client=client), ["python"]):
-                    return gateway
-        began = time.time()
-        self._query(gateway := Gateway(folder, client=client), ["python"])
-        # A sharded channel leaves no such file, and its cache has only the packages that were asked for.
-        if any(file.stat().st_mtime >= began for file in folder.glob("*.info.json")):
-            note_asked(settings, *question)
-        return gateway
-
-    def records(self, names: Iterable[str]) -> list[RepoDataRecord]:
-        return self._query(self._gateway, names)
-
-    def _query(self, gateway: Gateway, names: Iterable[str]) -> list[RepoDataRecord]:
-        try:
-            found = wait(gateway.query(self._channels, self._platforms, list(names), recursive=False))
-        except GatewayError as error:
-            raise _unreachable(error) from None
-        return [record for records in found for record in records]
+        self.records = self._repodata.records
 
     def solve(
-        self, specs: Sequence[str], constraints: Sequence[str] = (), preferred: Sequence[RepoDataRecord] = ()
-    ) -> list[RepoDataRecord]:
-        try:
-            return wait(
-                solve(
-                    self._channels,
-                    list(map(_conda_spelling, specs)),
-                    gateway=self._gateway,
-                    platforms=self._platforms,
-                    virtual_packages=self._virtual,
-                    constraints=list(map(_conda_spelling, constraints)),
-                    locked_packages=preferred,
-                )
-            )
-        except GatewayError as error:
-            raise _unreachable(error) from None
-        except InvalidMatchSpecError as error:
-            raise InputError(f"not a conda requirement: {error}", hint="write it like ffmpeg>=4") from None
-        except SolverError as error:
-            raise SolveError(redact(str(error)).strip(), code="conda-conflict") from None
+        self, specs: Sequence[str], constraints: Sequence[str] = (), preferred: Sequence[Record] = ()
+    ) -> list[Record]:
+        return self._repodata.solve(specs, constraints, preferred, self._virtual)
 
     def solve_as_of(
         self, day: date | None, specs: Sequence[str], constraints: Sequence[str], kept: Sequence[CondaPackage]
-    ) -> list[RepoDataRecord]:
+    ) -> list[Record]:
         """Solve, with what was asked for and all Python code held to the versions of `day` where possible.
 
         It is a version's first appearance that counts, since conda-forge rebuilds old versions years later.
         Packages in `kept` stay as they are unless something else needs them to move.
         """
-        asked = (id(self._gateway), self._glibc, day, tuple(specs), tuple(constraints), tuple(kept))
+        asked = (self._repodata, self._glibc, day, tuple(specs), tuple(constraints), tuple(kept))
         return self._settings.once(asked, lambda: self._solve_and_age(day, specs, constraints, kept))
 
     def _solve_and_age(
         self, day: date | None, specs: Sequence[str], constraints: Sequence[str], kept: Sequence[CondaPackage]
-    ) -> list[RepoDataRecord]:
+    ) -> list[Record]:
         urls = {package.url for package in kept}
         preferred = [record for record in self.records({each.name for each in kept}) if record.url in urls]
         solution = self.solve(specs, constraints, preferred)
@@ -128,7 +56,7 @@ class CondaSolver:
             settled.add(name)
             candidates = self._versions_from(day, aging)
 
-            def attempt(ceiling: Version, name: str = name) -> list[RepoDataRecord] | None:
+            def attempt(ceiling: CondaVersion, name: str = name) -> list[Record] | None:
                 try:
                     return self.solve(specs, [*ceilings, f"{name} <={ceiling}"], preferred)
                 except SolveError:
@@ -145,36 +73,32 @@ class CondaSolver:
             solution = older or solution
         return solution
 
-    def _versions_from(self, day: date, chosen: RepoDataRecord) -> list[Version]:
+    def _versions_from(self, day: date, chosen: Record) -> list[CondaVersion]:
         """From the newest version that existed on `day` up to the one chosen."""
         records = [each for each in self.records([chosen.name.normalized]) if each.version <= chosen.version]
         existed = [each.version for each in records if not each.timestamp or each.timestamp.date() < day]
         return sorted({each.version for each in records if not existed or each.version >= max(existed)})
 
 
-def _conda_spelling(spec: str) -> str:
-    """PEP 440's ==1.2.* is conda's =1.2."""
-    return re.sub(r"==([\w.]+)\.\*", r"=\1", spec)
+def _open(channels: Sequence[str], platform: str, settings: Settings) -> Repodata:
+    question = ("repodata", channels, [platform, "noarch"])
+    if is_recent(settings, *question):
+        with suppress(DownloadError):
+            if (cached := Repodata(channels, platform, settings, offline=True)).records(["python"]):
+                return cached
+    began, repodata = time.time(), Repodata(channels, platform, settings, offline=False)
+    repodata.records(["python"])
+    if repodata.cached_whole_since(began):
+        note_asked(settings, *question)
+    return repodata
 
 
-def name_of(spec: str) -> str:
-    try:
-        name = MatchSpec(_conda_spelling(spec)).name.as_package_name()
-    except InvalidMatchSpecError as error:
-        raise InputError(
-            f'"{spec}" is not a conda requirement: {error}', hint="write it like ffmpeg>=4"
-        ) from None
-    if name is None:
-        raise InputError(f'"{spec}" names no one conda package', hint="write it like ffmpeg>=4")
-    return name.normalized
-
-
-def python_distributions(records: Iterable[RepoDataRecord]) -> dict[str, RepoDataRecord]:
+def python_distributions(records: Iterable[Record]) -> dict[str, Record]:
     """The records that hold Python code, by the name that PyPI has for it."""
     return {pypi_name(record.name.normalized): record for record in records if _is_python_code(record)}
 
 
-def locked(record: RepoDataRecord) -> CondaPackage:
+def locked(record: Record) -> CondaPackage:
     depends = dict(_split(dependency) for dependency in record.depends)
     if not record.md5:
         raise SolveError(f"the channel gives no hash for {record.file_name}", hint="index that channel again")
@@ -194,16 +118,16 @@ def _split(dependency: str) -> tuple[str, str]:
     return name, constraint.strip()
 
 
-def _is_python_code(record: RepoDataRecord) -> bool:
+def _is_python_code(record: Record) -> bool:
     return record.name.normalized != "python_abi" and any(
         _split(each)[0] == "python" for each in record.depends
     )
 
 
 def _next_to_age(
-    solution: list[RepoDataRecord], asked: list[str], settled: set[str], kept_urls: set[str]
-) -> RepoDataRecord | None:
-    """What was asked for goes first: its age decides which other packages there are."""
+    solution: list[Record], asked: list[str], settled: set[str], kept_urls: set[str]
+) -> Record | None:
+    """The next to hold back. What was asked for goes first, as its version decides what else is needed."""
     waiting = [
         record
         for record in solution
@@ -216,20 +140,9 @@ def _next_to_age(
     )
 
 
-def _virtual_packages(platform: str, glibc: str | None) -> list[GenericVirtualPackage]:
-    versions = {
+def _virtual_packages(platform: str, glibc: str | None) -> dict[str, str]:
+    return {
         "linux": {"__unix": "0", "__linux": "3.10", "__glibc": glibc or "2.17"},
         "win": {"__win": "10"},
         "osx": {"__unix": "0", "__osx": "11.0"},
     }[platform.partition("-")[0]]
-    return [
-        GenericVirtualPackage(PackageName(name), Version(each), BuildString("0"))
-        for name, each in versions.items()
-    ]
-
-
-def _unreachable(error: Exception) -> DownloadError:
-    hint = "check the channel's name, the network, and your mirror, proxy and certificate settings"
-    return refused_login("reading a conda channel", str(error)) or DownloadError(
-        f"cannot read a conda channel: {redact(str(error))}", hint=hint
-    )

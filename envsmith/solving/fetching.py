@@ -13,7 +13,7 @@ from envsmith.errors import DownloadError, InputError
 from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
-from envsmith.solving.uv import nvidia_index
+from envsmith.solving.uv_setup import nvidia_index
 from envsmith.solving.wheel_building import build_wheel, check_out
 from envsmith.system.credentials import with_credentials
 from envsmith.system.files import sha256_of
@@ -21,7 +21,7 @@ from envsmith.system.http import download, open_session
 from envsmith.system.package_index import index_files
 from envsmith.system.progress import Advance, Progress
 from envsmith.system.settings import Settings
-from envsmith.tools.channels import mirrored, mirrors_for
+from envsmith.tools.rattler.channels import mirrored, mirrors_for
 
 _AT_ONCE = 4
 
@@ -39,26 +39,27 @@ class Fetcher:
             hinting_at_tokens(lock),
             ThreadPoolExecutor(_AT_ONCE) as pool,
         ):
-            conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
-            sources = list(pool.map(lambda each: self.source_of(each, advance), lock.pypi))
+            conda = list(pool.map(lambda each: self._conda_file(each, advance), lock.conda))
+            fetched = list(pool.map(lambda each: self.fetch(each, advance), lock.pypi))
         wheels = [
-            self.wheel_of(package, source, portable=portable)
-            for package, source in zip(lock.pypi, sources, strict=True)
+            self.wheel_of(package, file, portable=portable)
+            for package, file in zip(lock.pypi, fetched, strict=True)
         ]
         return Unpacked(
             {package.name: file for package, file in zip(lock.conda, conda, strict=True)},
             {package.name: (file, sha256_of(file)) for package, file in zip(lock.pypi, wheels, strict=True)},
         )
 
-    def wheel_of(self, package: PypiPackage, source: Path, *, portable: bool) -> Path:
-        if source.suffix == ".whl":
-            return source
+    def wheel_of(self, package: PypiPackage, file: Path, *, portable: bool) -> Path:
+        if file.suffix == ".whl":
+            return file
         with self._progress.step(f"Building {package.name} into a wheel"):
             return build_wheel(
-                package, source, self._folder, self._lock, self._settings, self._progress, portable=portable
+                package, file, self._folder, self._lock, self._settings, self._progress, portable=portable
             )
 
-    def source_of(self, package: PypiPackage, advance: Advance | None = None) -> Path:
+    def fetch(self, package: PypiPackage, advance: Advance | None = None) -> Path:
+        """Its wheel, its source archive or its project's folder."""
         if package.path:
             if not package.path.exists() or (package.sha256 and sha256_of(package.path) != package.sha256):
                 raise InputError(
@@ -75,14 +76,10 @@ class Fetcher:
         return file
 
     def _urls(self, package: PypiPackage) -> Iterator[str]:
-        """The lock may have been made behind another mirror, so this site's index is asked for the
-        same file.
-        """
-        indexes = [
-            self._settings,
-            *[replace(self._settings, pypi_index=nvidia_index(self._settings))]
-            * bool(self._lock.extra_index),
-        ]
+        """The lock may be from behind another mirror, so this site's index is asked for the same file."""
+        indexes = [self._settings]
+        if self._lock.extra_index:
+            indexes.append(replace(self._settings, pypi_index=nvidia_index(self._settings)))
         for settings in indexes if package.from_index else ():
             login = urlsplit(settings.pypi_index or "")
             for file in index_files(package.name, settings):
@@ -92,15 +89,12 @@ class Fetcher:
                     yield place._replace(netloc=login.netloc).geturl() if same_host else file.url
         yield with_credentials(package.url)
 
-    def conda_file(self, package: CondaPackage, advance: Advance) -> Path:
+    def _conda_file(self, package: CondaPackage, advance: Advance) -> Path:
         mirrors = mirrors_for(self._lock.channels, self._settings.conda_mirrors, self._settings.channel_alias)
         file = self._get(mirrored(package.url, mirrors), package.sha256, advance)
         if not package.sha256 and hashlib.md5(file.read_bytes()).hexdigest() != package.md5:
-            raise DownloadError(
-                f"{package.file_name} is not the file that was locked",
-                hint="check your mirror",
-                code="hash-mismatch",
-            )
+            message = f"{package.file_name} is not the file that was locked"
+            raise DownloadError(message, hint="check your mirror", code="hash-mismatch")
         return file
 
     def _get(self, url: str, sha256: str | None, advance: Advance | None) -> Path:

@@ -3,8 +3,6 @@
 import sys
 from pathlib import Path
 
-from rattler import Subdir
-
 from envsmith.errors import SolveError
 from envsmith.solving.conda_install import install_conda
 from envsmith.solving.conda_solver import CondaSolver, locked
@@ -12,12 +10,13 @@ from envsmith.system.file_locks import exclusive
 from envsmith.system.files import remove_tree
 from envsmith.system.progress import Progress
 from envsmith.system.settings import CONDA_FORGE, Settings
+from envsmith.tools.rattler.repodata import this_platform
 
 
 def solver_python(version: str, settings: Settings, progress: Progress) -> Path:
     if version == "{}.{}".format(*sys.version_info):
         return Path(sys.executable)
-    platform = str(Subdir.current())
+    platform = this_platform()
     prefix = settings.cache_dir / "pythons" / platform / version
     python = prefix / ("python.exe" if platform.startswith("win") else "bin/python")
     complete = prefix / ".complete"

@@ -11,23 +11,23 @@ from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
+from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from envsmith.errors import BuildError, SolveError
+from envsmith.errors import BuildError, NotInstalled, Report, SolveError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Note, Registry, Request
 from envsmith.resolver.project_pins import Clash, as_requirement
-from envsmith.solving.pypi_solver import UNBUILT
 
 Versions = Callable[[Registry, str], list[Version]]
-"""Those of a package that can be had for the stack's Python, oldest first."""
+"""A package's versions that exist for the stack's Python, oldest first."""
 
 
 @dataclass
 class _Pin:
     original: str
-    source: Registry
+    registry: Registry
     name: str
     wanted: Requirement
     spec: str | None
@@ -53,21 +53,18 @@ class Relaxer:
         self._pins: list[_Pin] = []
         self._moved: list[Note] = []
         listed: dict[Registry, tuple[str, ...]] = {"pypi": request.pip, "conda": request.conda}
-        for source, specs in listed.items():
+        for registry, specs in listed.items():
             for spec in filter(request.leeway.pins.__contains__, specs):
-                if wanted := as_requirement(spec, conda=source == "conda"):
-                    name = re.split(r"[^\w.+-]", spec)[0] if source == "conda" else wanted.name
-                    self._pins.append(_Pin(spec, source, name, wanted, spec))
+                if wanted := as_requirement(spec, conda=registry == "conda"):
+                    name = re.split(r"[^\w.+-]", spec)[0] if registry == "conda" else wanted.name
+                    self._pins.append(_Pin(spec, registry, name, wanted, spec))
         self._known = {clash.spec: clash.why for clash in clashes}
 
     def run(self) -> Lock:
+        # The answers are kept, so asking for all at once saves waiting for each in turn.
+        from_pypi = [pin.name for pin in self._pins if pin.registry == "pypi"]
         with ThreadPoolExecutor(8) as pool:
-            list(
-                pool.map(
-                    lambda pin: self._versions("pypi", pin.name),
-                    [p for p in self._pins if p.source == "pypi"],
-                )
-            )
+            list(pool.map(lambda name: self._versions("pypi", name), from_pypi))
         for pin in self._pins:
             self._check_available(pin)
         lock = self._loosen()
@@ -88,10 +85,10 @@ class Relaxer:
         if pin.wanted.marker:
             return  # It may be for another platform.
 
-        def has(source: Registry, name: str) -> bool:
-            return any(pin.wanted.specifier.filter(self._versions(source, name), prereleases=True))
+        def has(registry: Registry, name: str) -> bool:
+            return any(pin.wanted.specifier.filter(self._versions(registry, name), prereleases=True))
 
-        renamed = conda_renames().get(pin.name) if pin.source == "conda" else None
+        renamed = conda_renames().get(pin.name) if pin.registry == "conda" else None
         if (
             renamed
             and not has("conda", pin.name)
@@ -99,66 +96,58 @@ class Relaxer:
         ):
             message = f"{pin.original} comes from PyPI, as {renamed}: the conda channels lack it."
             self._moved.append(Note(code="package-moved", message=message))
-            pin.source, pin.name = "pypi", renamed
+            pin.registry, pin.name = "pypi", renamed
             pin.ask(str(pin.wanted.specifier))
-        where = "PyPI" if pin.source == "pypi" else "the conda channels"
+        where = "PyPI" if pin.registry == "pypi" else "the conda channels"
         if pin.original in self._known:
             pin.set_free(self._known[pin.original])
-        elif not self._versions(pin.source, pin.name) and self._leeway.exported:
+        elif not self._versions(pin.registry, pin.name) and self._leeway.exported:
             pin.spec, pin.why = None, f"no version of it can be had from {where} for this Python"
-        elif pin.wanted.specifier and not has(pin.source, pin.name):
+        elif pin.wanted.specifier and not has(pin.registry, pin.name):
             pin.set_free(f"that version cannot be had from {where} for this Python")
 
     def _attempt(self) -> Lock:
         flexible = {pin.original for pin in self._pins}
 
-        def specs(source: Registry, given: tuple[str, ...]) -> tuple[str, ...]:
-            current = [pin.spec for pin in self._pins if pin.source == source and pin.spec]
+        def specs(registry: Registry, given: tuple[str, ...]) -> tuple[str, ...]:
+            current = [pin.spec for pin in self._pins if pin.registry == registry and pin.spec]
             return (*(spec for spec in given if spec not in flexible), *current)
 
-        return self._solve(
-            replace(
-                self._request, pip=specs("pypi", self._request.pip), conda=specs("conda", self._request.conda)
-            )
-        )
+        pip, conda = specs("pypi", self._request.pip), specs("conda", self._request.conda)
+        return self._solve(replace(self._request, pip=pip, conda=conda))
 
     def _loosen(self) -> Lock:
         while True:
             try:
                 return self._attempt()
-            except (SolveError, BuildError) as error:
-                unbuilt = UNBUILT.search(error.message)
-                text = unbuilt[1] if unbuilt else error.message
-                named = [pin for pin in self._pins if pin.spec and _mentions(text, pin)]
-                pinned = [pin for pin in named if not pin.free and pin.wanted.specifier]
-                # What is depended on gives way first: a project's own packages say what they need.
-                pinned = [pin for pin in pinned if _mentions(text, pin, after="depends on ")] or pinned
-                others = ", ".join(pin.original for pin in named)
-                for pin in pinned:
-                    pin.set_free("it does not build" if unbuilt else _conflict(error.message, pin, others))
-                movable = [pin for pin in named if pin.source == "conda" and pin.name in conda_renames()]
-                if pinned:
-                    continue
-                if movable:
-                    self._move(movable[0])
-                elif (
-                    named
-                    and self._leeway.exported
-                    and (unbuilt or error.code == "conda-conflict" or len(named) == 1)
-                ):
-                    named[0].spec, named[0].why = (
-                        None,
-                        "no version of it can be installed beside this release",
-                    )
-                else:
+            except (Unsatisfiable, NotInstalled) as error:
+                if not self._give_way(error.report, in_conda=error.code == "conda-conflict"):
                     raise
+
+    def _give_way(self, report: Report, *, in_conda: bool) -> bool:
+        """Frees, moves or drops the pins that a failure names. Returns whether there were any."""
+        if report.unbuilt:
+            report = Report(frozenset([report.unbuilt]), unbuilt=report.unbuilt)
+        named = [pin for pin in self._pins if pin.spec and report.names(pin.name)]
+        if pinned := [pin for pin in named if not pin.free and pin.wanted.specifier]:
+            # What is depended on gives way first: a project's own packages say what they need.
+            needed = {canonicalize_name(name) for _, name, _ in report.dependencies}
+            for pin in [pin for pin in pinned if canonicalize_name(pin.name) in needed] or pinned:
+                pin.set_free("it does not build" if report.unbuilt else _conflict(report, pin, named))
+        elif movable := [pin for pin in named if pin.registry == "conda" and pin.name in conda_renames()]:
+            self._move(movable[0])
+        elif named and self._leeway.exported and (report.unbuilt or in_conda or len(named) == 1):
+            named[0].spec, named[0].why = None, "no version of it can be installed beside this release"
+        else:
+            return False
+        return True
 
     def _move(self, pin: _Pin) -> None:
         message = (
             f"{pin.original} comes from PyPI: no conda build of it can be installed beside this release."
         )
         self._moved.append(Note(code="package-moved", message=message))
-        pin.source, pin.name, pin.free, pin.why = "pypi", conda_renames()[pin.name], False, ""
+        pin.registry, pin.name, pin.free, pin.why = "pypi", conda_renames()[pin.name], False, ""
         pin.ask(str(pin.wanted.specifier))
         self._check_available(pin)
 
@@ -174,7 +163,7 @@ class Relaxer:
                     solved[versions] = None
             return solved[versions] is not None
 
-        available, wanted = self._versions(pin.source, pin.name), pin.wanted.specifier
+        available, wanted = self._versions(pin.registry, pin.name), pin.wanted.specifier
         if (
             pin.original not in self._known
             and any(wanted.filter(available, prereleases=True))
@@ -208,25 +197,15 @@ class Relaxer:
         return f"{pin.original} {outcome}: {pin.why}."
 
 
-def _mentions(text: str, pin: _Pin, after: str = "") -> bool:
-    spelled = re.sub(r"[-_.]+", "[-_.]", pin.name)
-    return bool(re.search(rf"{after}(?<![\w.-]){spelled}(?![\w-])", text, re.IGNORECASE))
-
-
-def _conflict(explanation: str, pin: _Pin, others: str) -> str:
-    spelled = re.sub(r"[-_.]+", "[-_.]", pin.name)
-    need = re.search(
-        rf"([\w.-]+(?:[<>=]=?[\w.,<>=!*]+)?) depends on ({spelled}[<>=!~][\w.,<>=!~*]*\w)", explanation
-    )
-    return f"{need[1]} requires {need[2]}" if need else f"these cannot be installed together here: {others}"
+def _conflict(report: Report, pin: _Pin, named: list[_Pin]) -> str:
+    for dependent, name, versions in report.dependencies:
+        if dependent and versions and canonicalize_name(name) == canonicalize_name(pin.name):
+            return f"{dependent} requires {name}{versions}"
+    return f"these cannot be installed together here: {', '.join(each.original for each in named)}"
 
 
 def _version_in(lock: Lock, pin: _Pin) -> str:
     versions = lock.versions()
-    conda = [
-        f"{name} (conda)"
-        for name in (pin.name, *(n for n, pypi in conda_renames().items() if pypi == pin.name))
-    ]
-    return next(
-        (versions[name] for name in (pin.name, *conda)[pin.source == "conda" :] if name in versions), "unused"
-    )
+    conda_names = [pin.name, *(conda for conda, pypi in conda_renames().items() if pypi == pin.name)]
+    keys = [*([pin.name] if pin.registry == "pypi" else []), *(f"{name} (conda)" for name in conda_names)]
+    return next((versions[key] for key in keys if key in versions), "unused")

@@ -12,8 +12,8 @@ from envsmith.system.secrets import redact
 
 
 def stack_pins(stack: Stack, request: Request) -> dict[str, str]:
-    """TensorFlow and NVIDIA's wheels, by name. The resolver chose them, so no cut-off applies."""
-    pins = {stack.build.distribution: f"{stack.build.distribution}=={stack.build.release}"}
+    """The frameworks and NVIDIA's wheels, by name. The resolver chose them, so no cut-off applies."""
+    pins = {build.distribution: f"{build.distribution}=={build.release}" for build in stack.builds}
     pins |= {each.name: f"{each.name}=={each.version}" for each in stack.packages if each.source == "pypi"}
     if request.wheel:
         pins[stack.build.distribution] = request.wheel.absolute().as_uri()

@@ -1,22 +1,19 @@
 """Solving PyPI packages with uv, as of the release's own time."""
 
-import re
-from collections import defaultdict
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 
-from envsmith.errors import EnvsmithError, SolveError
+from envsmith.errors import Report, SolveError, ToolError, Unsatisfiable
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Note, Platform, Request, Stack
-from envsmith.released import FRAMEWORK
 from envsmith.solving import pylock
 from envsmith.solving.cutoff import Cutoff
-from envsmith.solving.failures import explain_failure
 from envsmith.solving.index_pages import has_wheels, offers_wheels
 from envsmith.solving.pypi_requirements import (
     index_requirements,
@@ -26,14 +23,11 @@ from envsmith.solving.pypi_requirements import (
 )
 from envsmith.solving.recent import is_recent, note_asked
 from envsmith.solving.stubs import stub_constraints
-from envsmith.solving.uv import cutoff_arguments, run_uv
-from envsmith.system.credentials import refused_login
-from envsmith.system.process import Outcome
+from envsmith.solving.uv_setup import uv_for
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
+from envsmith.tools.uv import cutoff_arguments
 
-_TOO_NEW = re.compile(r"`([\w.-]+)` was filtered by `exclude-newer")
-UNBUILT = re.compile(r"Failed to (?:download and )?build `([\w.-]+)")
 _MOST_LIFTS = 100
 _BUILD_TOOLS = ("setuptools", "wheel")
 
@@ -61,6 +55,7 @@ class PypiSolver:
         """`original` is the project's own request, where some of its pins have been set free in this one."""
         self._stack, self._platform = stack, platform
         self._interpreter, self._settings, self._scratch = interpreter, settings, scratch
+        self._uv = uv_for(stack, settings)
         self._kept = list(previous.pypi) if previous else []
         self._wheels_only: set[str] = set()
         self.warnings: list[Note] = []
@@ -76,11 +71,11 @@ class PypiSolver:
         day = request.exclude_newer or stack.cutoff
         lifted = dict(previous.lifted) if previous else {}
         # A project in a folder or in git is of today, and so are the tools that build it.
-        timeless = [*pins, *(_BUILD_TOOLS if any(each.url or each.path for each in users) else ())]
-        self.cutoff = Cutoff(day, lifted | dict.fromkeys(timeless), stack.python, settings)
+        uncut = [*pins, *(_BUILD_TOOLS if any(each.url or each.path for each in users) else ())]
+        self.cutoff = Cutoff(day, lifted | dict.fromkeys(uncut), stack.python, settings)
         freed = index_requirements(user_requirements(original)) if original and self.cutoff.day else []
-        # A pin that gives way stays of its own time. Among its older versions, uv would build each sdist to
-        # read it.
+        # A pin that was set free keeps its own cut-off, and takes only wheels where it had some.
+        # uv would otherwise build the sdist of each older version, to read its requirements.
         self.cutoff.lift_for(freed, map(Requirement, stack.bounds))
         now = {canonicalize_name(each.name): each.specifier for each in self.wanted}
         self._wheels_only |= {
@@ -97,8 +92,14 @@ class PypiSolver:
 
     def solve(self, python: str, from_conda: dict[str, str]) -> PypiSolution:
         """`from_conda` has the versions of the distributions that conda installs."""
-        others = set(framework_named(FRAMEWORK).distributions) - {self._stack.build.distribution}
-        provided = from_conda | dict.fromkeys(sorted(others), self._stack.build.release)
+        # A package may ask for a framework under another of its names.
+        others = {
+            name: build.release
+            for build in self._stack.builds
+            for name in sorted(framework_named(build.framework).distributions)
+            if name != build.distribution
+        }
+        provided = from_conda | others
         constraints = [*map(str, self._limits), *stub_constraints(provided, self._scratch)]
         (self._scratch / "requirements.in").write_text("\n".join(self._lines), encoding="utf-8")
         (self._scratch / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
@@ -121,7 +122,8 @@ class PypiSolver:
         packages = tuple(package for package, _ in found if package.name not in provided)
         for package in packages:
             if package.from_index and not package.sha256:
-                raise SolveError(f"the index gives no sha256 for {package.name}", hint="use one that does")
+                message = f"the index gives no sha256 for {package.name}"
+                raise Unsatisfiable(message, Report(frozenset([package.name])), hint="use one that does")
         awkward = {package.name for package, _ in found if package.name in others}
         awkward |= {package.name for package in packages if not package.from_index and package.kind != "url"}
         return PypiSolution(
@@ -131,24 +133,26 @@ class PypiSolver:
         )
 
     def _attempt(self, python: str, from_conda: dict[str, str]) -> list[tuple[PypiPackage, int]]:
-        answer = self._scratch / "pylock.toml"
         if is_recent(self._settings, "listing", self._stack.build.distribution):
-            pylock.write_preferences(answer, self._kept)
-            if self._compile(python, "--output-file", answer.name, "--offline").ok:
-                found = pylock.read_pylock(answer, self._stack, self._platform)
+            with suppress(ToolError):
+                found = self._solve_once(python, "--offline")
                 if all(self._is_recent(package) for package, _ in found):
                     return found
-        for attempt in range(_MOST_LIFTS):
-            pylock.write_preferences(answer, self._kept)
-            outcome = self._compile(python, "--output-file", answer.name)
-            if outcome.ok or not self._lift(outcome.stderr, first=attempt == 0):
+        for attempt in range(1, _MOST_LIFTS + 1):
+            try:
+                found = self._solve_once(python)
                 break
-        if not outcome.ok:
-            raise self._failure(outcome.stderr, from_conda)
-        found = pylock.read_pylock(answer, self._stack, self._platform)
+            except ToolError as error:
+                if not self._lift(error.report, first=attempt == 1) or attempt == _MOST_LIFTS:
+                    raise self._explain(error, from_conda) from None
         for package, _ in found:
             note_asked(self._settings, "listing", package.name)
         return found
+
+    def _solve_once(self, python: str, *more: str) -> list[tuple[PypiPackage, int]]:
+        pylock.write_preferences(answer := self._scratch / "pylock.toml", self._kept)
+        self._compile(python, "--output-file", answer.name, *more)
+        return pylock.read_pylock(answer, self._stack, self._platform)
 
     def _is_recent(self, package: PypiPackage) -> bool:
         """A branch or a URL may have moved since. What is on this machine, uv looks at each time."""
@@ -158,20 +162,20 @@ class PypiSolver:
 
     def _compiled(self, packages: list[PypiPackage]) -> set[str]:
         """The source packages whose makers build wheels for this platform, only not for this stack."""
-        sources = [package for package in packages if package.kind == "sdist"]
+        sdists = [package for package in packages if package.kind == "sdist"]
         with ThreadPoolExecutor(8) as pool:
             found = pool.map(
-                lambda each: has_wheels(each.name, each.version, self._platform, self._settings), sources
+                lambda each: has_wheels(each.name, each.version, self._platform, self._settings), sdists
             )
-        return {package.name for package, compiled in zip(sources, found, strict=True) if compiled}
+        return {package.name for package, compiled in zip(sdists, found, strict=True) if compiled}
 
-    def _compile(self, python: str, *more: str) -> Outcome:
-        arguments = ["pip", "compile", "requirements.in", "--constraints", "constraints.in", "--no-sources"]
+    def _compile(self, python: str, *more: str) -> dict[str, set[str]]:
+        arguments = ["requirements.in", "--constraints", "constraints.in"]
         arguments += ["--python", str(self._interpreter), "--python-version", python, "--no-header"]
         arguments += ["--python-platform", pylock.uv_platform(self._platform, self._stack.glibc), *more]
         arguments += [f"--only-binary={name}" for name in sorted(self._wheels_only)]
         arguments += cutoff_arguments(self.cutoff.day, self.cutoff.lifted)
-        return run_uv(arguments, stack=self._stack, settings=self._settings, scratch=self._scratch)
+        return self._uv.solve(arguments, self._scratch)
 
     def _holds(self, companion: Requirement) -> bool:
         """A companion's range gives way to a pin of the user's that lies wholly outside it."""
@@ -185,8 +189,9 @@ class PypiSolver:
                 return False
         return True
 
-    def _lift(self, said: str, *, first: bool) -> bool:
-        if self.cutoff.day and "missing an upload date" in said:
+    def _lift(self, report: Report, *, first: bool) -> bool:
+        """Moves the cut-off where that may mend a failure. Returns whether to try again."""
+        if self.cutoff.day and report.lacks_dates:
             message = (
                 "The package index does not say when its files were uploaded, so the newest versions within "
                 "the known bounds were taken. They are not the ones that this release was proven with."
@@ -194,12 +199,11 @@ class PypiSolver:
             self.warnings.append(Note(code="no-upload-dates", message=message))
             self.cutoff.day = None
             return True
-        if (unbuilt := UNBUILT.search(said)) and self._take_a_wheel(unbuilt[1]):
+        if report.unbuilt and self._take_a_wheel(report.unbuilt):
             return True
-        names = dict.fromkeys(_TOO_NEW.findall(said))
         if first and self.cutoff.day and self.cutoff.lift_for(self.wanted, self._limits):
             return True
-        return any([self.cutoff.lift_further(name) for name in names])  # noqa: C419 (each must be lifted)
+        return any([self.cutoff.lift_further(name) for name in report.too_new])  # noqa: C419 (lift each)
 
     def _take_a_wheel(self, name: str) -> bool:
         """A package that nobody pinned, and whose source does not build, moves on to its first wheels."""
@@ -220,42 +224,29 @@ class PypiSolver:
             return names
         pins = [f"{each.name}=={each.version}\n" for each in packages if each.from_index]
         (self._scratch / "graph.txt").write_text("".join(pins), encoding="utf-8")
-        outcome = self._compile(python, "--output-file", "graph.txt", "--annotation-style", "line")
-        if not outcome.ok:
-            raise self._failure(outcome.stderr, {})
-        users = defaultdict(set)
-        for name, via in re.findall(r"^([\w.-]+)[= ].*# via (.*)$", outcome.stdout, re.MULTILINE):
-            users[name] = {user for user in via.split(", ") if not user.startswith("-")}
-        while more := set().union(*(users[name] for name in names)) - names:
+        try:
+            users = self._compile(python, "--output-file", "graph.txt", "--annotation-style", "line")
+        except ToolError as error:
+            raise self._explain(error, {}) from None
+        while more := {user for name in names for user in users.get(name, ())} - names:
             names = names | more
         return names
 
-    def _failure(self, said: str, from_conda: dict[str, str]) -> EnvsmithError:
-        said = redact(said[said.find("error:") :] if "error:" in said else said).strip()
-        if refusal := refused_login("solving PyPI packages", said):
-            return refusal
-        if "No solution found when resolving dependencies" not in said or "Failed to build" in said:
-            return explain_failure("solving PyPI packages", said)
-        explanation = said.partition("\n\nhint:")[0].partition("cause:")[2] or said
-        explanation = "\n".join("  " + line.strip() for line in explanation.strip().splitlines())
-
-        def mentioned(name: str) -> bool:
-            return bool(re.search(rf"(?<![\w.-]){re.escape(canonicalize_name(name))}(?![\w-])", explanation))
-
-        release = f"{self._stack.build}"
-        notes = [
-            f"  envsmith adds {each}, which {release} needs." for each in self._limits if mentioned(each.name)
+    def _explain(self, error: ToolError, from_conda: dict[str, str]) -> ToolError:
+        """Adds to a conflict where each requirement came from, and what to do."""
+        if not isinstance(error, Unsatisfiable):
+            return error
+        build, named = self._stack.build, error.report.names
+        lines = [f"these packages cannot be installed together with {build}:", error.message]
+        lines += [
+            f"  envsmith adds {each}, which {build} needs." for each in self._limits if named(each.name)
         ]
-        notes += [
-            f"  {name} {each} comes from conda." for name, each in from_conda.items() if mentioned(name)
-        ]
-        culprits = [str(each) for each in self.wanted if mentioned(each.name)]
-        hint = f"loosen or drop {' or '.join(culprits) or 'the package'}, or choose another release with --tf"
-        if "not found in the package registry" in explanation:
+        lines += [f"  {name} {each} comes from conda." for name, each in from_conda.items() if named(name)]
+        culprits = " or ".join(str(each) for each in self.wanted if named(each.name)) or "the package"
+        option = framework_named(build.framework).option
+        hint = f"loosen or drop {culprits}, or choose another release with {option}"
+        if error.report.lacks_package:
             hint = "check the spelling; what is not on PyPI may be on conda-forge (--conda)"
-        elif re.search(r"there are no versions of [\w.-]+ ", explanation):
+        elif error.report.lacks_versions:
             hint += "; an index that answers with a login page seems to have none"
-        message = "\n".join(
-            [f"these packages cannot be installed together with {release}:", explanation, *notes]
-        )
-        return SolveError(message, hint=hint, code="pip-conflict")
+        return Unsatisfiable("\n".join(lines), error.report, hint=hint, code=error.code)

@@ -1,6 +1,5 @@
 """From a resolution to a lock: conda's packages first, then PyPI's on top of them."""
 
-import re
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
@@ -11,9 +10,8 @@ from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import Version
-from rattler import RepoDataRecord
 
-from envsmith.errors import IncompatibleError, SolveError
+from envsmith.errors import IncompatibleError, Report, SolveError, Unsatisfiable
 from envsmith.locks.environment_file import left_out_warning
 from envsmith.locks.inputs import describe_inputs
 from envsmith.locks.lock import Lock
@@ -29,18 +27,18 @@ from envsmith.solving.index_pages import installable
 from envsmith.solving.interpreter import solver_python
 from envsmith.solving.leeway import Relaxer
 from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
-from envsmith.solving.uv import nvidia_index, uses_nvidia_index
+from envsmith.solving.uv_setup import uv_for
 from envsmith.system.once import Once
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.system.versions import at_least
+from envsmith.tools.rattler.repodata import Record
 
 _MOST_ROUNDS = 12
-_OF_CONDA = ("conda-conflict", "toolkit-not-on-channel")
+_CONDA_FAILURES = ("conda-conflict", "toolkit-not-on-channel")
 _ONLY_FOR_PIP = ("setuptools", "wheel", "packaging", "certifi")
 """conda installs these beside pip. They are pure Python, so PyPI may replace one that conda lacks."""
-_CLAUSE = r"(?:[<>=!]=|[<>])[\w.*]*[\w*]"
 
 
 def solve_lock(
@@ -72,7 +70,7 @@ def solve_lock(
                 return solve_with(settings)
             except SolveError as error:
                 # What a channel lacked some minutes ago may be there now.
-                if not (settings.reuse_answers and error.code in _OF_CONDA):
+                if not (settings.reuse_answers and error.code in _CONDA_FAILURES):
                     raise
                 return solve_with(replace(settings, reuse_answers=False))
 
@@ -82,8 +80,8 @@ def solve_lock(
         def solve(asked: Request) -> Lock:
             return _solve(resolution, asked, conda, previous, settings, progress)
 
-        def versions(source: Registry, package: str) -> list[Version]:
-            if source == "conda":
+        def versions(registry: Registry, package: str) -> list[Version]:
+            if registry == "conda":
                 return conda.versions(package)
             return installable(package, stack.python, target.platform, settings)
 
@@ -91,7 +89,7 @@ def solve_lock(
             return Relaxer(request, solve, versions, list(clashes(request, stack, matrix))).run()
         return solve(request)
 
-    # All that decides the packages, and nothing that does not.
+    # Jobs share a solve if they agree in these, which alone decide the packages.
     work = (
         replace(request.with_release(""), name=None, options=None, variables=()),
         replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None, evidence=None),
@@ -137,6 +135,7 @@ def _solve(
             original=resolution.request if request.leeway else None,
         )
         records, solution = _agree(partial(conda.solve, request.conda), records, pypi, request.leeway)
+    extra_index = uv_for(stack, settings).nvidia_index
     sizes = solution.sizes | {record.name.normalized: record.size or 0 for record in records}
     lock = Lock(
         name="",
@@ -150,7 +149,7 @@ def _solve(
         cutoff=pypi.cutoff.day,
         lifted=dict(sorted(pypi.cutoff.lifted.items())),
         beyond_pip=solution.beyond_pip,
-        extra_index=redact(nvidia_index(settings)) if uses_nvidia_index(stack) else None,
+        extra_index=extra_index and redact(extra_index),
         megabytes={package: size >> 20 for package, size in sorted(sizes.items()) if size >> 20},
     )
     if is_windows(target.platform):
@@ -167,14 +166,14 @@ def _asks_another_day(previous: Lock, request: Request) -> bool:
 
 
 def _agree(
-    solve_conda: Callable[[tuple[Requirement, ...]], list[RepoDataRecord]],
-    records: list[RepoDataRecord],
+    solve_conda: Callable[[tuple[Requirement, ...]], list[Record]],
+    records: list[Record],
     pypi: PypiSolver,
     leeway: Leeway | None,
-) -> tuple[list[RepoDataRecord], PypiSolution]:
+) -> tuple[list[Record], PypiSolution]:
     """Where PyPI's packages need another version of what conda installs, conda is asked for that."""
     needs: list[Requirement] = []
-    # In a project's old environment too, what pip installed lay over what conda had brought along.
+    # What a project lists for pip may replace conda's copy, as it did in the project's own environment.
     listed = {str(canonicalize_name(each.name)) for each in pypi.wanted if leeway}
     overlaid = set(listed) if leeway and leeway.exported else set()
     for rounds_left in reversed(range(_MOST_ROUNDS)):
@@ -185,28 +184,27 @@ def _agree(
         }
         try:
             return records, pypi.solve(python, from_conda)
-        except SolveError as error:
-            unmet = [need for need in _unmet(error.message, from_conda) if need not in needs]
+        except Unsatisfiable as error:
+            unmet = [need for need in _unmet(error.report, from_conda) if need not in needs]
             if not unmet or not rounds_left:
                 raise
             try:
                 records = solve_conda((*needs, *unmet))
                 needs += unmet
-            except SolveError as refusal:
+            except Unsatisfiable as refusal:
                 spare = {need.name for need in unmet if need.name in (*_ONLY_FOR_PIP, *listed)}
                 if not spare:
-                    raise SolveError(
-                        f"{error.message}\n{refusal.message}", hint=refusal.hint, code=error.code
-                    ) from None
+                    report = error.report._replace(packages=error.report.packages | refusal.report.packages)
+                    message = f"{error.message}\n{refusal.message}"
+                    raise Unsatisfiable(message, report, hint=refusal.hint, code=error.code) from None
                 overlaid |= spare
     raise AssertionError("the last round returns or raises")
 
 
-def _unmet(explanation: str, from_conda: dict[str, str]) -> list[Requirement]:
-    """The first requirement in uv's explanation that each of conda's versions fails."""
+def _unmet(report: Report, from_conda: dict[str, str]) -> list[Requirement]:
+    """The first requirement in uv's report that each of conda's versions fails."""
     unmet: dict[str, Requirement] = {}
-    pattern = rf"(?:depends? on|require|and) ([\w.-]+)(?:\{{[^}}]*\}})?({_CLAUSE}(?:, ?{_CLAUSE})*)"
-    for name, specifier in re.findall(pattern, explanation):
+    for name, specifier in report.ranges:
         if name in from_conda and not SpecifierSet(specifier).contains(from_conda[name], prereleases=True):
             unmet.setdefault(name, Requirement(name + specifier))
     return list(unmet.values())

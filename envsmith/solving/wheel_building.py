@@ -4,16 +4,16 @@ import tempfile
 import zipfile
 from pathlib import Path
 
-from envsmith.errors import BuildError, DownloadError
+from envsmith.errors import BuildError
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.solving.failures import explain_failure
 from envsmith.solving.interpreter import solver_python
-from envsmith.solving.uv import cutoff_arguments, run_uv
-from envsmith.system import process
-from envsmith.system.credentials import refused_login, with_credentials
+from envsmith.solving.uv_setup import uv_for
+from envsmith.system.credentials import with_credentials
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
-from envsmith.tools.git import git, require_git
+from envsmith.tools.git import clone_at
+from envsmith.tools.reports import explain_failure
+from envsmith.tools.uv import cutoff_arguments
 
 _NO_COMPILER = dict.fromkeys(("CC", "CXX", "FC"), "false")
 
@@ -28,33 +28,17 @@ def build_wheel(
     *,
     portable: bool,
 ) -> Path:
-    """`source` is an archive or a project.
-
-    A `portable` wheel is for another platform, so it must be pure Python.
-    """
+    """`source` is an archive or a project. A `portable` wheel is for another platform, so must be pure."""
     python = solver_python(lock.stack.python, settings, progress)
     then, now = cutoff_arguments(lock.cutoff, lock.lifted), list[str]()
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
         built = Path(scratch, "built")
-        arguments = [
-            "build",
-            "--wheel",
-            "--no-sources",
-            "--python",
-            str(python),
-            "--out-dir",
-            str(built),
-            str(source),
-        ]
-        for era in (then, now) if package.kind == "sdist" else (now, then):
-            # Without a compiler, optional extensions are left out.
-            variables = _NO_COMPILER if portable else {}
-            outcome = run_uv(
-                [*arguments, *era],
-                stack=lock.stack,
-                settings=settings,
-                scratch=Path(scratch),
-                variables=variables,
+        arguments = ["build", "--wheel", "--no-sources", f"--python={python}", f"--out-dir={built}"]
+        # Without a compiler, optional extensions are left out.
+        variables = _NO_COMPILER if portable else {}
+        for cutoff in (then, now) if package.kind == "sdist" else (now, then):
+            outcome = uv_for(lock.stack, settings).run(
+                [*arguments, source, *cutoff], Path(scratch), variables
             )
             if outcome.ok:
                 break
@@ -83,16 +67,7 @@ def _is_pure(wheel: Path) -> bool:
 
 def check_out(package: PypiPackage, folder: Path, settings: Settings) -> Path:
     """A git package's project folder, at its commit."""
-    require_git()
     address, _, subdirectory = with_credentials(package.url).removeprefix("git+").partition("#subdirectory=")
-    steps = (
-        ("clone", "--quiet", "--", address.rpartition("@")[0], folder),
-        ("-C", folder, "checkout", "--quiet", "--detach", f"{package.commit}^{{commit}}"),
-        ("-C", folder, "submodule", "update", "--quiet", "--init", "--recursive"),
-    )
-    for step in steps:
-        outcome = git(*step, variables=settings.network_variables())
-        if not outcome.ok and (refusal := refused_login(f"fetching {package.name}", outcome.tail)):
-            raise refusal
-        process.check(outcome, DownloadError, f"fetching {package.name}", "check the network and your access")
+    repository, _, commit = address.rpartition("@")
+    clone_at(repository, commit, folder, f"fetching {package.name}", settings.network_variables())
     return folder / subdirectory

@@ -5,8 +5,8 @@ They stay in this process's memory, so that what one call has locked, the next c
 
 import re
 
-from envsmith.errors import DownloadError
-from envsmith.system.secrets import escape_logins, is_secret, join_address, redact, split_address
+from envsmith.errors import Denied, Report
+from envsmith.system.secrets import escape_logins, is_secret, join_address, redact, split_address, urls_in
 
 _HINT = (
     "check that the login is right and has not expired; give it in .netrc, in the address of the index or "
@@ -53,11 +53,12 @@ def with_credentials(url: str) -> str:
     return escape_logins(url)
 
 
-def refused_login(doing: str, said: str) -> DownloadError | None:
+def refused_login(doing: str, said: str) -> Denied | None:
     """The error to raise if what a tool said shows that a server answered 401 or 403."""
-    if not _REFUSAL.search(said):
+    if not (refusal := _REFUSAL.search(said)):
         return None
-    return DownloadError(redact(f"{doing} failed, as the server refused the login:\n{said}"), hint=_HINT)
+    report = Report(urls=urls_in(f"{doing} {said}"), status=403 if "403" in refusal[0] else 401)
+    return Denied(redact(f"{doing} failed, as the server refused the login:\n{said}"), report, hint=_HINT)
 
 
 def _note(known: dict[str, str], url: str) -> None:

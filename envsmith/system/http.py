@@ -12,11 +12,11 @@ from requests.adapters import HTTPAdapter, Retry
 from requests.utils import should_bypass_proxies
 from urllib3.exceptions import ProtocolError, ReadTimeoutError
 
-from envsmith.errors import CHECK_THE_NETWORK, DownloadError
+from envsmith.errors import CHECK_THE_NETWORK, NotFetched, Report
 from envsmith.system.credentials import refused_login
 from envsmith.system.files import replacing
 from envsmith.system.progress import Advance
-from envsmith.system.secrets import redact
+from envsmith.system.secrets import redact, urls_in
 from envsmith.system.settings import Settings
 from envsmith.system.time_limits import network_seconds
 
@@ -57,11 +57,11 @@ def download(
     return None
 
 
-def request_failure(doing: str, error: Exception) -> DownloadError:
+def request_failure(doing: str, error: Exception) -> NotFetched:
     # urllib3 names the path and query apart from the host, where their tokens would not be recognised.
     said = re.sub(r" with url: /\S*", "", str(error))
-    return refused_login(doing, said) or DownloadError(
-        redact(f"{doing} failed: {said}"), hint=CHECK_THE_NETWORK
+    return refused_login(doing, said) or NotFetched(
+        redact(f"{doing} failed: {said}"), Report(urls=urls_in(f"{doing} {said}")), hint=CHECK_THE_NETWORK
     )
 
 
@@ -78,8 +78,9 @@ def _fetch(
                 if advance:
                     advance(len(chunk))
         if sha256 and digest.hexdigest() != sha256:
-            raise DownloadError(
+            raise NotFetched(
                 f"{redact(url)} has sha256 {digest.hexdigest()}, not {sha256}",
+                Report(urls=urls_in(url)),
                 hint="the server's copy differs from the one that was recorded; check your mirror",
                 code="hash-mismatch",
             )

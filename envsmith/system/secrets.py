@@ -32,6 +32,11 @@ _path_tokens: dict[str, str] = {}
 """The tokens in the paths of this site's servers, each with its host."""
 
 
+def urls_in(text: str) -> tuple[str, ...]:
+    """Without their credentials."""
+    return tuple(re.findall(r"\w+://\S+", redact(text)))
+
+
 def redact(text: str) -> str:
     """The text without the logins and tokens of its URLs. An SSH user stays."""
     return _URL.sub(_redacted, text) if "://" in text else text

@@ -1,12 +1,13 @@
-"""The git program, with the user's keys and helpers but without the repository that they stand in."""
+"""git, with the user's keys and helpers, and unaffected by a repository whose hook runs envsmith."""
 
 import os
 import shutil
 from datetime import date
 from pathlib import Path
 
-from envsmith.errors import InputError
+from envsmith.errors import DownloadError, InputError
 from envsmith.system import process
+from envsmith.system.credentials import refused_login
 
 # A hook runs with these set to the repository that is being committed to.
 _ANOTHER_REPOSITORY = (
@@ -29,6 +30,19 @@ def git(
     settings = ("protocol.ext.allow=never", "core.fsmonitor=false", "log.showSignature=false")
     options = [word for setting in settings for word in ("-c", setting)]
     return process.run(["git", *options, *arguments], env=env, timeout=timeout)
+
+
+def clone_at(url: str, commit: str, folder: Path, doing: str, variables: dict[str, str]) -> None:
+    require_git()
+    for step in (
+        ("clone", "--quiet", "--", url, folder),
+        ("-C", folder, "checkout", "--quiet", "--detach", f"{commit}^{{commit}}"),
+        ("-C", folder, "submodule", "update", "--quiet", "--init", "--recursive"),
+    ):
+        outcome = git(*step, variables=variables)
+        if not outcome.ok and (refusal := refused_login(doing, outcome.tail)):
+            raise refusal
+        process.check(outcome, DownloadError, doing, "check the network and your access")
 
 
 def last_change(path: Path) -> date | None:

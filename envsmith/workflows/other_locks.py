@@ -8,7 +8,7 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.locks import link_wheel
-from envsmith.locks.folder import FILE_NAMES, has_lock, read_lock_and_edits
+from envsmith.locks.folder import FILE_NAMES, has_lock, read_lock_and_edits, was_edited
 from envsmith.locks.inputs import changed_inputs
 from envsmith.model import Json
 from envsmith.system.files import replacing
@@ -32,7 +32,7 @@ def keep_other_lock(folder: Path, inputs: Json, progress: Progress) -> None:
     if not has_lock(folder):
         return
     ours = _is_of(folder, inputs)
-    if ours and not any(edit.endswith("edited") for edit in read_lock_and_edits(folder)[1]):
+    if ours and not was_edited(folder):
         return
     files = _files_in(folder)
     spare = next(each for each in _beside(folder) if not os.path.lexists(each) or _files_in(each) == files)

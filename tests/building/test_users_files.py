@@ -6,8 +6,8 @@ import subprocess
 from pathlib import Path
 
 import pytest
+from uv import find_uv_bin
 
-from envsmith.solving.uv import find_uv_bin
 from tests.mirror import CPU, SITE_PACKAGES
 from tests.projects_on_disk import project
 

@@ -11,7 +11,7 @@ import pytest
 from envsmith.system.files import remove_tree
 from envsmith.system.http import open_session
 from envsmith.system.settings import CONDA_FORGE, load_settings
-from envsmith.tools.channels import channel_url
+from envsmith.tools.rattler.channels import channel_url
 from tests.conftest import Ran
 from tests.mirror import Mirror, Packages
 from tests.windows.set_up_wine import DRIVE, PYTHON, VARIABLES

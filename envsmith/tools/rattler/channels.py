@@ -1,13 +1,10 @@
 """Reaching conda channels through a site's mirrors, while records keep their public addresses."""
 
 import asyncio
-import atexit
 import base64
 import os
 import sys
 import threading
-import time
-import traceback
 from collections.abc import Coroutine, Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from typing import Any, TypeVar
@@ -21,6 +18,10 @@ from envsmith.system.secrets import redact
 
 T = TypeVar("T")
 _CHANGING_ENVIRON = threading.Lock()
+if sys.platform == "win32":
+    from asyncio import ProactorEventLoop as _SystemLoop
+else:
+    from asyncio import SelectorEventLoop as _SystemLoop
 
 
 def channel_url(channel: str) -> str:
@@ -77,24 +78,36 @@ def open_client(
 
 def wait(coroutine: Coroutine[Any, Any, T]) -> T:
     """Run one of py-rattler's coroutines, also from a notebook, whose own event loop is running."""
+
+    def run() -> T:
+        with asyncio.Runner(loop_factory=_PatientLoop) as runner:
+            return runner.run(coroutine)
+
     try:
         asyncio.get_running_loop()
     except RuntimeError:
-        return asyncio.run(coroutine)
+        return run()
     with ThreadPoolExecutor(1) as pool:
-        return pool.submit(asyncio.run, coroutine).result()
+        return pool.submit(run).result()
 
 
-@atexit.register
-def _let_answers_return() -> None:
-    """A thread of py-rattler's that is still handing over its answer when Python ends aborts the process."""
-    latest = time.monotonic() + 2
-    while time.monotonic() < latest and any(
-        frame.f_code.co_name == "call_soon_threadsafe"
-        for innermost in sys._current_frames().values()
-        for frame, _ in traceback.walk_stack(innermost)
-    ):
-        time.sleep(0.001)
+class _PatientLoop(_SystemLoop):
+    """Closes only once py-rattler's thread has finished handing over its answer.
+
+    If Python ended while that thread was still in here, the process would abort.
+    """
+
+    def __init__(self) -> None:
+        self._handing_over = threading.RLock()
+        super().__init__()
+
+    def call_soon_threadsafe(self, *arguments: Any, **options: Any) -> Any:  # type: ignore[override]
+        with self._handing_over:
+            return super().call_soon_threadsafe(*arguments, **options)
+
+    def close(self) -> None:
+        with self._handing_over:
+            super().close()
 
 
 def _without_login(url: str) -> str:

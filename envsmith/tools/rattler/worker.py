@@ -1,4 +1,4 @@
-"""The child of conda_install: reads a job as JSON, and prints the bytes that it downloads, a count a line."""
+"""The child of install.py. It reads a job as JSON, and prints a line with each count of bytes fetched."""
 
 import asyncio
 import json
@@ -11,7 +11,7 @@ from rattler import BuildString, PackageRecord, RepoDataRecord, Subdir, install
 from rattler.install import InstallerReporter
 from rattler.package_cache import PackageCache, ValidationMode
 
-from envsmith.tools.channels import mirrors_for, open_client
+from envsmith.tools.rattler.channels import mirrors_for, open_client
 
 _REPORT_EVERY_BYTES = 1 << 20
 
@@ -70,7 +70,7 @@ async def _install(job: dict[str, Any]) -> None:
             job["prefix"],
             platform=Subdir(job["platform"]),
             client=open_client(mirrors_for(job["channels"], job["mirrors"], job["channel_alias"]), {}),
-            package_cache=PackageCache.new_layered(job["cache"], validation_mode=validation),
+            package_cache=PackageCache.new_layered([job["cache"]], validation_mode=validation),
             execute_link_scripts=False,
             reporter=reporter,
         )

@@ -1,0 +1,1 @@
+"""py-rattler, which reads conda channels, solves their packages and installs them."""

@@ -1,0 +1,116 @@
+"""uv, with envsmith's settings and none of the user's own."""
+
+import json
+import math
+import os
+import re
+import tempfile
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from contextlib import AbstractContextManager
+from dataclasses import dataclass
+from datetime import date
+from pathlib import Path
+
+from uv import find_uv_bin
+
+from envsmith.errors import Unsatisfiable
+from envsmith.system import process
+from envsmith.system.process import Command, Outcome
+from envsmith.system.secrets import redact
+from envsmith.system.settings import Settings
+from envsmith.system.time_limits import network_seconds
+from envsmith.tools.reports import explain_failure, read_report
+
+# Found before any thread starts: this fills sysconfig's table, which in Python 3.11 two threads must not do.
+_PROGRAM = find_uv_bin()
+_KEPT_VARIABLES = ("UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_CONCURRENT_DOWNLOADS", "UV_KEYRING_PROVIDER")
+
+
+@dataclass(frozen=True)
+class Uv:
+    """Each command runs in a `scratch` folder, so that no project around the user's folder has a say."""
+
+    settings: Settings
+    metadata: Sequence[tuple[str, str, Sequence[str]]] = ()
+    """A package's name, version and requirements, which uv takes in place of what the package says."""
+    nvidia_index: str | None = None
+
+    def solve(self, options: Command, scratch: Path) -> dict[str, set[str]]:
+        """Writes the output file. If that has a line for each package, returns the dependents of each."""
+        # Solving writes only to `scratch` and uv's own cache, so one that is left running harms nothing.
+        with self.start(["pip", "compile", "--no-sources", *options], scratch, tied=False) as wait:
+            outcome = wait(None)
+        if outcome.ok:
+            lines = re.findall(r"^([\w.-]+)[= ].*# via (.*)$", outcome.stdout, re.MULTILINE)
+            return {name: {each for each in via.split(", ") if each[:1] != "-"} for name, via in lines}
+        whole = redact(outcome.stderr)
+        said = whole[max(whole.find("error:"), 0) :].strip()
+        failure = explain_failure("solving PyPI packages", said, read_report(whole, said))
+        conflict = "No solution found when resolving dependencies" in said and "Failed to build" not in said
+        if failure.report.status or not conflict:
+            raise failure
+        causes = said.partition("\n\nhint:")[0].partition("cause:")[2] or said
+        causes = "\n".join("  " + line.strip() for line in causes.strip().splitlines())
+        raise Unsatisfiable(causes, read_report(whole, causes), code="pip-conflict")
+
+    def forget(self, names: Iterable[str]) -> None:
+        """Drops these packages from the cache."""
+        with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
+            self.run(["cache", "clean", *names], Path(scratch))
+
+    def run(self, arguments: Command, scratch: Path, variables: Mapping[str, str] | None = None) -> Outcome:
+        with self.start(arguments, scratch, variables) as wait:
+            return wait(None)
+
+    def start(
+        self, arguments: Command, scratch: Path, variables: Mapping[str, str] | None = None, tied: bool = True
+    ) -> AbstractContextManager[Callable[[float | None], Outcome]]:
+        config = scratch / "uv.toml"
+        config.write_text(self._config(), encoding="utf-8")
+        common = ["--config-file", str(config), "--cache-dir", str(uv_cache(self.settings))]
+        common += ["--no-python-downloads", "--no-progress", "--color", "never"]
+        env = _environment(self.settings) | dict(variables or {})
+        return process.started([_PROGRAM, *arguments, *common], env=env, cwd=scratch, tied=tied)
+
+    def _config(self) -> str:
+        tables = [
+            f"[[dependency-metadata]]\nname = '{name}'\nversion = '{version}'\n"
+            f"requires-dist = {json.dumps(requires)}\n"
+            for name, version, requires in self.metadata
+        ]
+        if url := self.nvidia_index:
+            tables.append(f"[[index]]\nname = 'nvidia'\nurl = {json.dumps(url)}\nexclude-newer = false\n")
+        return "".join(tables)
+
+
+def uv_cache(settings: Settings) -> Path:
+    return settings.cache_dir / "uv"
+
+
+def has_wheel(name: str, version: str, settings: Settings) -> bool:
+    """Whether uv's cache seems to hold that version. Good enough to estimate the space that a build needs."""
+    places = (f"wheels-*/{index}/{name}/{version}-*.http" for index in ("pypi", "index/*"))
+    return any(any(uv_cache(settings).glob(place)) for place in places)
+
+
+def cutoff_arguments(cutoff: date | None, lifted: Mapping[str, date | None]) -> list[str]:
+    if cutoff is None:
+        return []
+    own = [
+        f"--exclude-newer-package={name}={_instant(day) if day else 'false'}" for name, day in lifted.items()
+    ]
+    return [f"--exclude-newer={_instant(cutoff)}", *own]
+
+
+def _instant(day: date) -> str:
+    # A bare date would be read in the local time zone.
+    return f"{day.isoformat()}T00:00:00Z"
+
+
+def _environment(settings: Settings) -> dict[str, str]:
+    env = process.environ_without("UV_", "PIP_", "VIRTUAL_ENV", "CONDA_PREFIX", "PYTHONPATH", "PYTHONHOME")
+    env["UV_HTTP_TIMEOUT"] = str(math.ceil(network_seconds()))
+    env |= {name: os.environ[name] for name in _KEPT_VARIABLES if name in os.environ}
+    env |= settings.network_variables() | {"UV_NO_WRAP": "1", "GIT_TERMINAL_PROMPT": "0"}
+    # A variable, since other users can read a command line.
+    return env | ({"UV_DEFAULT_INDEX": settings.pypi_index} if settings.pypi_index else {})
