@@ -1,6 +1,5 @@
 """What a shared library holds, and what a wheel or conda package holds."""
 
-import mmap
 import re
 import shutil
 import tarfile
@@ -13,9 +12,10 @@ from pathlib import Path, PurePosixPath
 from typing import IO
 
 from envsmith.binaries.fatbin import Image, Kernels, find_kernels
-from envsmith.binaries.linkage import Section, read_linkage
+from envsmith.binaries.linkage import Section, mapped, read_linkage
 from envsmith.binaries.references import address_of, references_to
 from envsmith.errors import InputError
+from envsmith.system.versions import numbers
 
 _LIBRARY = re.compile(r"\.(so(\.\d+)*|dll|pyd)$")
 _AROUND = 8192
@@ -31,7 +31,7 @@ class Search:
     texts: str = "(?!)"
     """A pattern for the paths of text files to keep."""
     message: bytes = b""
-    """A message whose surrounding code is wanted."""
+    """A string in a library. The machine code around each use of it is kept."""
     strings: bytes = b"(?!)"
     """A pattern for constants, sought in the library that holds the message."""
 
@@ -56,6 +56,16 @@ class Contents:
     binaries: tuple[Binary, ...]
     texts: dict[str, str]
 
+    def text(self, name: str) -> str:
+        """Of all files that have this name."""
+        return "\n".join(text for path, text in self.texts.items() if path.endswith(f"/{name}"))
+
+    def newest_glibc(self, claimed: str | None = None) -> str | None:
+        """The newest that a library needs, or that the package claims to need."""
+        return max(
+            filter(None, (claimed, *(each.glibc for each in self.binaries))), key=numbers, default=None
+        )
+
 
 PLAIN = Search()
 
@@ -65,11 +75,11 @@ def is_library(name: str) -> bool:
 
 
 def read_binary(file: Path, search: Search = PLAIN, *, path: str | None = None) -> Binary | None:
-    """None if the file is neither ELF nor PE. `path` is what to call it."""
+    """None if the file is neither ELF nor PE. `path` is the name that the result and errors give it."""
     path = path or file.as_posix()
     if not file.stat().st_size:
         return None
-    with file.open("rb") as opened, mmap.mmap(opened.fileno(), 0, access=mmap.ACCESS_READ) as image:
+    with mapped(file) as image:
         try:
             linkage = read_linkage(image)
         except ValueError as error:

@@ -7,6 +7,9 @@ from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass
 
+from envsmith.model import Json
+from envsmith.system.versions import numbers
+
 Image = bytes | mmap.mmap
 
 _MAGIC = struct.pack("<IHH", 0xBA55ED50, 1, 16)
@@ -45,7 +48,7 @@ class _Entry:
         return f"{self.capability}{suffix}"
 
 
-def in_order(targets: set[str]) -> tuple[str, ...]:
+def _in_order(targets: set[str]) -> tuple[str, ...]:
     return tuple(sorted(targets, key=lambda target: (int(target.rstrip("af")), target)))
 
 
@@ -57,6 +60,15 @@ def find_kernels(image: Image) -> tuple[Kernels, ...]:
         for (code, ptx, isa), count in counts.most_common()
         if code or ptx
     )
+
+
+def union_of(groups: tuple[Kernels, ...]) -> Json:
+    """NVIDIA's libraries keep separate kernels for each architecture, so only their union tells what runs."""
+    return {
+        "code": " ".join(_in_order({target for group in groups for target in group.code})),
+        "ptx": " ".join(_in_order({target for group in groups for target in group.ptx})),
+        "isa": max((group.isa for group in groups if group.isa), key=numbers, default=None),
+    }
 
 
 def _fatbins(image: Image) -> Iterator[list[_Entry]]:
@@ -95,7 +107,7 @@ def _targets(image: Image, entries: list[_Entry]) -> tuple[tuple[str, ...], tupl
             if version:
                 versions.append((int(version[1]), int(version[2])))
     code = {entry.target for entry in entries if entry.kind == _MACHINE_CODE}
-    return in_order(code), in_order(ptx), "{}.{}".format(*max(versions)) if versions else None
+    return _in_order(code), _in_order(ptx), "{}.{}".format(*max(versions)) if versions else None
 
 
 def _head(image: Image, entry: _Entry) -> bytes:
@@ -115,7 +127,7 @@ def _zstd_head(frame: bytes) -> bytes:
 
 
 def _lz4_head(block: bytes) -> bytes:
-    """The start of an LZ4 block. The lz4 library inflates only whole ones, which are gigabytes a wheel."""
+    """The start of an LZ4 block. The lz4 library unpacks only whole blocks: gigabytes for a wheel."""
     text = bytearray()
     position = 0
 

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import IO, Any, cast
 
 from envsmith.binaries.fatbin import Image
+from envsmith.system.versions import numbers
 
 _ALLOCATED, _EXECUTABLE = 0x2, 0x4
 _TEXTS = ("soname", "rpath", "runpath")
@@ -31,6 +32,11 @@ class Linkage:
     needed: tuple[str, ...] = ()
     glibc: str | None = None
     sections: tuple[Section, ...] = ()
+
+
+def mapped(path: Path) -> mmap.mmap:
+    with path.open("rb") as file:
+        return mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ)
 
 
 def read_linkage(image: Image) -> Linkage | None:
@@ -76,19 +82,15 @@ def _read_elf(image: Image) -> Linkage:
                 )
     except (ELFError, ConstructError, AssertionError, AttributeError, OverflowError, TypeError) as error:
         raise ValueError(f"damaged ELF file: {error}") from error
+    glibcs = [name.removeprefix("GLIBC_") for name in versions if name.startswith("GLIBC_2.")]
     return Linkage(
         soname=texts.get("soname"),
         rpath=texts.get("rpath"),
         runpath=texts.get("runpath"),
         needed=tuple(needed),
-        glibc=_newest_glibc(versions),
+        glibc=max(glibcs, key=numbers, default=None),
         sections=tuple(sections),
     )
-
-
-def _newest_glibc(versions: list[str]) -> str | None:
-    numbers = [name.removeprefix("GLIBC_") for name in versions if name.startswith("GLIBC_2.")]
-    return max(numbers, key=lambda number: [int(part) for part in number.split(".")], default=None)
 
 
 def _read_pe(image: Image) -> Linkage:
@@ -116,7 +118,7 @@ def _read_pe(image: Image) -> Linkage:
 
 
 def search_folders(search_path: str | None, origin: Path) -> list[Path]:
-    """The folders of an RPATH or the like, as the file `origin` means them."""
+    """The folders of an RPATH or the like, with $ORIGIN standing for the folder of `origin`."""
     entries = dict.fromkeys((search_path or "").split(":"))
     return [
         Path(os.path.normpath(re.sub(r"\$\{?ORIGIN\}?", lambda _: str(origin.parent), each)))
@@ -128,7 +130,7 @@ def search_folders(search_path: str | None, origin: Path) -> list[Path]:
 def read_search_path(library: Path) -> list[Path]:
     """Empty for a file that cannot be read."""
     try:
-        with library.open("rb") as file, mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image:
+        with mapped(library) as image:
             linkage = read_linkage(image)
     except (OSError, ValueError):
         return []

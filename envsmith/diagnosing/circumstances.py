@@ -1,11 +1,12 @@
-"""The releases and the target that a log can be of, and what the rules say of them."""
+"""The releases and the target that a log may come from, and what the rules say of them."""
 
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from envsmith.diagnosing.facts import Facts
+from envsmith.diagnosing.signatures import Signature
 from envsmith.hardware import names
-from envsmith.matrix import curated
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
 from envsmith.model import Capability, Gpu, Note, Request, Target
 from envsmith.resolver import wishes
@@ -25,11 +26,12 @@ class Circumstances:
     target: Target
     platform_known: bool
     refusals: dict[str, list[tuple[str, Note]]]
-    """By code, each release that the rules refuse so."""
+    """For each reason's code, the releases that the rules refuse with it."""
     only_suspected: set[str]
     """Codes among those that rest on a known issue, which strikes only some programs."""
 
     def share(self, code: str) -> float:
+        """The part of the releases that is refused with this code."""
         return len(self.refusals.get(code, ())) / len(self.releases)
 
     @property
@@ -39,11 +41,17 @@ class Circumstances:
 
 
 def find_circumstances(
-    facts: Facts, spans: Iterable[str], asked: str | None, given: Target | None, matrix: Matrix
+    facts: Facts,
+    seen: Iterable[Signature],
+    rare: str,
+    asked: str | None,
+    given: Target | None,
+    matrix: Matrix,
 ) -> Circumstances:
     """What the user says comes first, then what the log states, then what it hints at."""
+    framework = matrix.framework.name
     everything = wishes.versions_of(None, matrix)
-    versions = wishes.releases_for(Request(tensorflow=asked), matrix)[::-1] if asked else everything
+    versions = wishes.releases_for(Request.of(framework, asked), matrix)[::-1] if asked else everything
 
     def narrow(kept: list[str]) -> list[str]:
         return kept or versions  # A clue that contradicts a better one is wrong.
@@ -52,8 +60,8 @@ def find_circumstances(
         versions = narrow(
             [v for v in versions if within(v, stated)] or [v for v in versions if within(v, series(stated))]
         )
-    for span in spans:
-        versions = narrow([v for v in versions if within(v, span)])
+    for row in seen:
+        versions = narrow([v for v in versions if for_release([row], v)])
     for name in facts.values("library"):
         versions = narrow([v for v in versions if any(name in build.loads for build in matrix.builds[v])])
     for cudnn in facts.values("cudnn"):
@@ -61,23 +69,16 @@ def find_circumstances(
             [v for v in versions if any(within(cudnn, build.cudnn or "0") for build in matrix.builds[v])]
         )
     narrowed = versions != everything
-    versions = narrow(
-        [
-            v
-            for v in versions
-            if not within(v, curated.document(matrix.framework.data("log-signatures"))["rare_releases"])
-        ]
-    )
+    versions = narrow([v for v in versions if not within(v, rare)])
     releases = list({series(version): version for version in versions}.values())
 
     target = _target(facts, given)
     refusals: dict[str, list[tuple[str, Note]]] = {}
     suspected = set()
+    # Whether a build has GPU support at all does not depend on which GPU it is.
+    with_gpu = target if target.gpus else replace(target, gpus=(_ANY_GPU,))
     for version in releases:
-        # Whether a build has GPU support at all does not depend on which GPU it is.
-        judgement = judge(
-            Request(tensorflow=version), target if target.gpus else replace(target, gpus=(_ANY_GPU,)), matrix
-        )
+        judgement = judge(Request.of(framework, version), with_gpu, matrix)
         reasons = [each for each in judgement.reasons if target.gpus or each.code == "windows-native-no-gpu"]
         for issue in known_issues(judgement.plan, target, matrix) if judgement.works else ():
             if code := issue.diagnosed_as:
@@ -98,15 +99,15 @@ def find_circumstances(
 
 def _target(facts: Facts, given: Target | None) -> Target:
     own = dict(given.options) if given else {}
-    base = given or Target()
+    base, default = given or Target(), Target().platform
     gpus = base.gpus or facts.gpus()
-    platform = base.platform if {"--platform", "--machine"} & own.keys() else facts.platform() or "linux-64"
+    platform = base.platform if {"--platform", "--machine"} & own.keys() else facts.platform() or default
     driver = base.driver or facts.driver()
     lacking = facts.values("glibc")
     glibc = base.glibc or (f"2.{int(min(lacking)) - 1}" if lacking else None)
     described = {
         "--driver": driver if gpus else None,
-        "--platform": platform if platform != "linux-64" else None,
+        "--platform": platform if platform != default else None,
         "--glibc": glibc,
     }
     options = [

@@ -14,6 +14,8 @@ _LONGEST_SHOWN = 240
 
 
 class Piece:
+    """A part of a log. `squeezed` is its text without white space."""
+
     def __init__(self, text: str) -> None:
         self.text = text
         self.squeezed = "".join(text.split())
@@ -27,12 +29,9 @@ class Piece:
             self._ends = list(accumulate(len("".join(line.split())) for line in self._lines))
         first, last = bisect_right(self._ends, start), bisect_right(self._ends, end - 1)
         line = " ".join(" ".join(self._lines[first : last + 1]).split())
-        # Spaces make the line longer than its squeezed form, by a sixth or so.
-        before = (
-            (start - (self._ends[first - 1] if first else 0))
-            * len(line)
-            // (self._ends[last] - (self._ends[first - 1] if first else 0))
-        )
+        begins = self._ends[first - 1] if first else 0
+        # The position in the squeezed line is scaled up to one in the line with its spaces.
+        before = (start - begins) * len(line) // (self._ends[last] - begins)
         return shown(line, max(before - _LONGEST_SHOWN // 2, 0))
 
 

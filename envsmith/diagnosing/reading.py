@@ -8,6 +8,7 @@ from typing import BinaryIO
 _PIECE = 1 << 20
 _OVERLAP = 2048
 _COLOURS = re.compile(r"(?:\x1b|\\u001b|\\x1b|\\033|\^\[|\u241b)\[[0-9;?]{0,32}[A-Za-z]")
+_PLAIN = {"\u2502": " ", "\u2018": "'", "\u2019": "'", "\u201c": '"', "\u201d": '"'}
 # What Slurm, MPI, Docker, CI runners, mail and notebooks put before each line.
 _PREFIX = re.compile(
     r"\n(?:[ \t]{0,8}(?:\d{1,5}: |\[\d+,\d+\]<std\w+>:|\[rank\d+\]: ?|#\d+ [\d.]+ |[\w.-]{1,60} {1,30}\| |> ?"
@@ -22,7 +23,7 @@ def pieces(stream: BinaryIO) -> Iterator[str]:
     decoder = codecs.getincrementaldecoder("utf-16" if wide else "utf-8-sig")("replace")
     carried = "\n"
     while data:
-        # Without its zero bytes, UTF-16 that has no mark, or was appended to UTF-8, reads as ASCII.
+        # UTF-16 may lack its byte order mark, or follow UTF-8. Dropping zero bytes makes that ASCII.
         text = carried + decoder.decode(data if wide else data.replace(b"\0", b""))
         yield _clean(text)
         start = text.find("\n", -_OVERLAP)
@@ -38,12 +39,6 @@ def _clean(text: str) -> str:
     if '\\n"' in text or '",\n' in text:  # A notebook's or Docker's JSON.
         text = re.sub(r'(?:\\n)?",\s*\n\s*"|\\n', "\n", text).replace('\\"', '"').replace("\\\\", "\\")
     if not text.isascii():
-        for sign, plain in (
-            ("\u2502", " "),
-            ("\u2018", "'"),
-            ("\u2019", "'"),
-            ("\u201c", '"'),
-            ("\u201d", '"'),
-        ):
+        for sign, plain in _PLAIN.items():
             text = text.replace(sign, plain)
     return _PREFIX.sub("\n", text)

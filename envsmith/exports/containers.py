@@ -18,7 +18,7 @@ from envsmith.matrix.platforms import is_windows
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled, shipped
 from envsmith.system.versions import numbers
-from envsmith.verifying.probing import PROBE
+from envsmith.verifying.probing import probe_files
 
 Engine = Literal["docker", "apptainer"]
 RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptainer.def"}
@@ -49,7 +49,9 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[st
         build = draft / "build"
         write_lock(_with_local_packages(lock, build / "packages", folder), build / "lock")
         _copy_envsmith(build)
-        shutil.copytree(PROBE.parent, draft / "checks", ignore=_LEFT_BEHIND)
+        (draft / "checks").mkdir()
+        for file in probe_files(lock.stack.build.framework):
+            shutil.copy(file, draft / "checks")
         write_text(build / "build.sh", filled(__file__, "build-image.sh", values), executable=True)
         write_text(draft / "checks" / "check.sh", filled(__file__, "check-image.sh", values), executable=True)
         write_text(draft / RECIPE_NAMES[engine], filled(__file__, RECIPE_NAMES[engine], values))

@@ -16,14 +16,14 @@ from envsmith.system.settings import CONDA_FORGE, Settings
 
 @dataclass(frozen=True, kw_only=True)
 class File:
-    source: Registry
+    registry: Registry
     name: str
     version: str
     platform: Platform
     filename: str
-    url: str
-    sha256: str | None
-    uploaded: date | None
+    url: str = ""
+    sha256: str | None = None
+    uploaded: date | None = None
     glibc: str | None = None
     """What its tag or metadata claims."""
     python: str | None = None
@@ -38,10 +38,7 @@ class Index:
         self.wheels = cache(self._wheels)
 
     def _wheels(self, name: str) -> list[File]:
-        """The x86-64 wheels of final releases, oldest version first.
-
-        One for any platform is listed for each.
-        """
+        """The wheels of final releases, oldest first. A pure-Python one is listed for each platform."""
         files = []
         for package in index_files(name, self._settings):
             try:
@@ -53,7 +50,7 @@ class Index:
             platforms, python, glibc = read_tags(tags)
             files += [
                 File(
-                    source="pypi",
+                    registry="pypi",
                     name=name,
                     version=str(version),
                     platform=platform,
@@ -77,7 +74,7 @@ class Index:
         mirrors = mirrors_for([CONDA_FORGE], settings.conda_mirrors, settings.channel_alias)
         files = [
             File(
-                source="conda",
+                registry="conda",
                 name=record.name.normalized,
                 version=str(record.version),
                 platform=platform,

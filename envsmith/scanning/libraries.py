@@ -11,7 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from envsmith.binaries.contents import Contents, Search
-from envsmith.binaries.fatbin import Kernels, in_order
+from envsmith.binaries.fatbin import union_of
 from envsmith.model import Json, Platform
 from envsmith.scanning.index import File, Index
 
@@ -30,16 +30,12 @@ def _series(version: str) -> tuple[int, ...]:
     return Version(version).release[:2]
 
 
-def _requirements(metadata: str) -> list[Requirement]:
-    return [Requirement(line) for line in email.message_from_string(metadata).get_all("Requires-Dist", [])]
-
-
 def wheel_toolkits(
     index: Index, fetch: Callable[[File], bytes], majors: set[int]
 ) -> dict[str, dict[str, str]]:
     """For each minor of these CUDA majors, the wheels of its last update.
 
-    cuda-toolkit's pins for updates lag (12.5.1 names 12.5.0's wheels), so a minor ends where the next begins.
+    cuda-toolkit 12.5.1 still pins 12.5.0's wheels, so take the last wheels before those that 12.6.0 pins.
     """
     firsts: dict[tuple[int, ...], File] = {}
     for file in index.wheels("cuda-toolkit"):
@@ -61,10 +57,10 @@ def wheel_toolkits(
 def _pins(wheel: bytes) -> dict[str, Version]:
     with zipfile.ZipFile(BytesIO(wheel)) as archive:
         metadata = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
-        requirements = _requirements(archive.read(metadata).decode())
+        required = email.message_from_string(archive.read(metadata).decode()).get_all("Requires-Dist", [])
     return {
         str(canonicalize_name(requirement.name)): Version(pin.version.removesuffix(".*"))
-        for requirement in requirements
+        for requirement in map(Requirement, required)
         if set(re.findall(r'extra == "(\w+)"', str(requirement.marker))) & (_PARTS | _TOOLS)
         for pin in requirement.specifier
     }
@@ -73,9 +69,7 @@ def _pins(wheel: bytes) -> dict[str, Version]:
 def conda_packages(
     index: Index, platform: Platform, pairs: set[tuple[int, int]]
 ) -> Iterator[tuple[File, str]]:
-    """The last build of each toolkit, and of each cuDNN minor for one of the (CUDA, cuDNN) majors,
-    with its CUDA.
-    """
+    """The last build of each toolkit and cuDNN minor, with its CUDA. `pairs` are CUDA and cuDNN majors."""
     last: dict[tuple[object, ...], tuple[File, str]] = {}
     for file in index.conda(["cudatoolkit", "cudnn"], platform):
         if file.name == "cudatoolkit":
@@ -106,16 +100,15 @@ def exact_wheels(index: Index, platform: Platform, pins: Iterable[tuple[str, str
 
 
 def library_row(file: File, cuda: str | None, contents: Contents) -> Json:
-    glibcs = [glibc for glibc in (file.glibc, *(binary.glibc for binary in contents.binaries)) if glibc]
     return {
         "name": file.name,
         "version": file.version,
         "platform": file.platform,
-        "source": file.source,
+        "source": file.registry,
         "build": file.build,
         "cuda": cuda,
         "uploaded": file.uploaded and file.uploaded.isoformat(),
-        "glibc": max(glibcs, key=Version, default=None),
+        "glibc": contents.newest_glibc(file.glibc),
         "libraries": {
             binary.name: union_of(binary.kernels)
             | {"needs": " ".join(sorted(filter(_NEEDED.search, binary.needed)))}
@@ -124,13 +117,4 @@ def library_row(file: File, cuda: str | None, contents: Contents) -> Json:
         },
         "file": file.filename,
         "sha256": file.sha256,
-    }
-
-
-def union_of(groups: tuple[Kernels, ...]) -> Json:
-    """NVIDIA's libraries keep separate kernels for each architecture, so only their union tells what runs."""
-    return {
-        "code": " ".join(in_order({target for group in groups for target in group.code})),
-        "ptx": " ".join(in_order({target for group in groups for target in group.ptx})),
-        "isa": max((group.isa for group in groups if group.isa), key=Version, default=None),
     }

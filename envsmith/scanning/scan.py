@@ -6,12 +6,12 @@ from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
-import requests
-
 from envsmith.binaries.contents import Contents, Search, read_binary, read_package
 from envsmith.errors import EnvsmithError, InputError
+from envsmith.frameworks.measuring import describe_build, measuring_of
 from envsmith.matrix import store
 from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.platforms import platforms
 from envsmith.model import Json, Platform
 from envsmith.released import FRAMEWORK
 from envsmith.scanning import libraries, releases
@@ -22,18 +22,14 @@ from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.system.versions import numbers
 
-
-@dataclass(frozen=True)
-class _Job:
-    file: File
-    search: Search
-    row: Callable[[Contents], Json]
+_Job = tuple[File, Callable[[Contents], Json]]
+"""A package, and what makes a row of its contents."""
 
 
 @dataclass(kw_only=True)
-class Scanned:
+class ScanReport:
     measured: list[str] = field(default_factory=list)
-    """With `dry_run`, what would be."""
+    """In a dry run, the files that would be measured."""
     known: int = 0
     failures: dict[str, str] = field(default_factory=dict)
 
@@ -48,31 +44,32 @@ class Scanner:
         self._settings, self._progress, self._dry_run = settings, progress, dry_run
         self._session = open_session(settings)
         self._index = Index(settings)
-        self._scanned = Scanned()
+        self._report = ScanReport()
 
-    def scan(self, platforms: Sequence[Platform], wanted: Callable[[str], bool]) -> Scanned:
-        """The releases whose version is `wanted`, then the libraries that those can use."""
-        for platform in platforms:
-            wheels = releases.wheels(self._index, platform, framework_named(FRAMEWORK).scanned)
-            chosen = [wheel for wheel in wheels if wanted(wheel.file.version)]
-            self._run(
-                "releases", [_Job(w.file, releases.SEARCH, partial(releases.release_row, w)) for w in chosen]
-            )
+    def scan(
+        self, on: Sequence[Platform], wanted: Callable[[str], bool], name: str = FRAMEWORK
+    ) -> ScanReport:
+        """The framework's releases whose version is `wanted`, then the libraries that those can use."""
+        framework = framework_named(name)
+        for platform in on:
+            jobs: list[_Job] = [
+                (wheel.file, partial(releases.release_row, framework, wheel))
+                for wheel in releases.wheels(self._index, platform, framework)
+                if wanted(wheel.file.version)
+            ]
+            self._run(framework.measurements, measuring_of(name).SEARCH, jobs)
+            rows = store.read_rows(self._folders, framework.measurements).values()
+            chosen = [row for row in rows if row["platform"] == platform and wanted(row["version"])]
             pairs = {
                 (numbers(row["cuda"])[0], numbers(row["cudnn"])[0])
-                for row in store.read_rows(self._folders, "releases").values()
-                if row["platform"] == platform
-                and wanted(row["version"])
-                and row.get("cuda")
-                and row.get("cudnn")
+                for row in chosen
+                if row.get("cuda") and row.get("cudnn")
             }
             if pairs:
                 found = self._library_files(platform, pairs)
-                row = libraries.library_row
-                self._run(
-                    "libraries", [_Job(f, libraries.SEARCH, partial(row, f, cuda)) for f, cuda in found]
-                )
-        return self._scanned
+                jobs = [(file, partial(libraries.library_row, file, cuda)) for file, cuda in found]
+                self._run("libraries", libraries.SEARCH, jobs)
+        return self._report
 
     def _library_files(
         self, platform: Platform, pairs: set[tuple[int, int]]
@@ -89,52 +86,49 @@ class Scanner:
             yield from ((file, None) for file in files)
         yield from libraries.cudnn_wheels(self._index, platform, pairs)
 
-    def _run(self, table: store.Table, jobs: list[_Job]) -> None:
+    def _run(self, table: store.Table, search: Search, jobs: list[_Job]) -> None:
         known = store.read_rows(self._folders, table)
-        unique = {
-            store.key_of({"platform": job.file.platform, "file": job.file.filename}): job for job in jobs
-        }
+        unique = {store.key_of({"platform": job[0].platform, "file": job[0].filename}): job for job in jobs}
         waiting = [job for key, job in unique.items() if key not in known]
-        self._scanned.known += len(unique) - len(waiting)
-        for number, job in enumerate(waiting, 1):
-            name = job.file.filename
+        self._report.known += len(unique) - len(waiting)
+        for number, (file, row_of) in enumerate(waiting, 1):
+            name = file.filename
             try:
                 if not self._dry_run:
                     with self._progress.step(f"Measuring {name} ({number} of {len(waiting)})"):
-                        row = job.row(measure(self._session, job.file, job.search, self._settings))
+                        row = row_of(self._measure(file, search))
                     store.add_row(self._folders[-1], table, row)
-                self._scanned.measured.append(name)
+                self._report.measured.append(name)
             except EnvsmithError as error:
-                self._scanned.failures[name] = error.message
+                self._report.failures[name] = error.message
 
     def _fetch(self, file: File) -> bytes:
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             download(self._session, file.url, Path(scratch, "file"), file.sha256)
             return Path(scratch, "file").read_bytes()
 
+    def _measure(self, file: File, search: Search) -> Contents:
+        with scratch_in(self._settings.cache_dir) as scratch:
+            path = Path(scratch, Path(file.filename).name)
+            download(self._session, file.url, path, file.sha256)
+            return read_package(path, search, scratch)
 
-def measure(session: requests.Session, file: File, search: Search, settings: Settings) -> Contents:
-    with scratch_in(settings.cache_dir) as scratch:
-        path = Path(scratch, Path(file.filename).name)
-        download(session, file.url, path, file.sha256)
-        return read_package(path, search, scratch)
 
-
-def describe_file(path: Path) -> Json:
+def describe_file(path: Path, framework: str = FRAMEWORK) -> Json:
     """What a local wheel, conda package or library holds, file by file."""
     if not path.is_file():
         raise InputError(f"there is no file {path}", hint="check the path")
+    search = measuring_of(framework).SEARCH
     if path.name.endswith((".whl", ".conda", ".tar.bz2")):
-        contents = read_package(path, releases.SEARCH)
-    elif binary := read_binary(path, releases.SEARCH):
+        contents = read_package(path, search)
+    elif binary := read_binary(path, search):
         contents = Contents(binaries=(binary,), texts={})
     else:
         raise InputError(
             f"{path} is neither a package nor a library", hint="give a .whl, .conda, .tar.bz2, .so or .dll"
         )
-    platform: Platform = (
-        "win-64" if any(b.path.endswith((".dll", ".pyd")) for b in contents.binaries) else "linux-64"
-    )
+    windows = any(binary.path.endswith((".dll", ".pyd")) for binary in contents.binaries)
+    platform = next(row for row in platforms().values() if row.windows == windows)
     binaries = [
         {
             "path": each.path,
@@ -145,5 +139,5 @@ def describe_file(path: Path) -> Json:
         for each in contents.binaries
         if each.kernels or len(contents.binaries) == 1
     ]
-    build = releases.describe_build(contents, platform) if "tensorflow" in path.name else {}
+    build = describe_build(framework, contents, platform.library_name) if framework in path.name else {}
     return {"file": path.name, "sha256": sha256_of(path), **build, "binaries": binaries}

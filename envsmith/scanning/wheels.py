@@ -7,49 +7,51 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from envsmith.binaries.contents import read_package
 from envsmith.errors import InputError
-from envsmith.matrix.frameworks import framework_named
+from envsmith.frameworks.measuring import measuring_of
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build
 from envsmith.matrix.tags import read_tags
 from envsmith.model import Json
-from envsmith.released import FRAMEWORK
 from envsmith.scanning import releases
 from envsmith.scanning.index import File
 from envsmith.system.versions import within
 
 
-def wheel_row(path: Path) -> Json:
+def _wheel_row(path: Path, framework: Framework) -> Json:
     if not path.is_file():
         raise InputError(f"there is no file {path}", hint="check the path given to --wheel")
     try:
         name, version, _, tags = parse_wheel_filename(path.name)
     except InvalidWheelFilename:
-        hint = "keep the name that the build gave it, like tensorflow-2.21.0-cp312-cp312-linux_x86_64.whl"
+        example = f"{framework.plain}-2.21.0-cp312-cp312-linux_x86_64.whl"
+        hint = f"keep the name that the build gave it, like {example}"
         raise InputError(f"{path.name} is not named like a wheel", hint=hint) from None
     platforms, python, glibc = read_tags(tags)
-    if name not in framework_named(FRAMEWORK).distributions:
-        raise InputError(f"{path.name} is not a TensorFlow wheel", hint="give other packages to --pip")
+    if name not in framework.distributions:
+        raise InputError(f"{path.name} is not a {framework.title} wheel", hint="give other packages to --pip")
     if not (platforms and python):
         hint = "envsmith takes wheels for one CPython on x86-64 Linux or Windows"
         raise InputError(f"{path.name} is for another kind of machine or Python", hint=hint)
     file = File(
-        source="pypi",
+        registry="pypi",
         name=name,
         version=str(version),
         platform=platforms[0],
         filename=path.name,
-        url="",
-        sha256=None,
-        uploaded=None,
         glibc=glibc,
     )
-    return releases.release_row(releases.Wheel(file, (python,)), read_package(path, releases.SEARCH))
+    contents = read_package(path, measuring_of(framework.name).SEARCH)
+    return releases.release_row(framework, releases.Wheel(file, (python,)), contents)
 
 
 def with_wheel(matrix: Matrix, path: Path) -> Matrix:
-    """The matrix with this wheel added. It is as old as the release that it was built from."""
-    build = Build.from_row(wheel_row(path))
-    flavor = "nvidia" if "+nv" in build.version else matrix.flavor_of(build.distribution)
+    """The matrix with this wheel added. It gets the date of the release that it was built from."""
+    build = Build.from_row(_wheel_row(path, matrix.framework))
+    marked = (
+        name for name, row in matrix.flavors.items() if row.version_mark and row.version_mark in build.version
+    )
+    flavor = next(marked, matrix.flavor_of(build.distribution))
     release = build.version.partition("+")[0]
     twins = [
         b for v, builds in matrix.builds.items() if within(v, release) for b in builds if b.flavor == flavor

@@ -5,43 +5,42 @@ from pathlib import Path
 
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.late_libraries import late_libraries
 from envsmith.model import Finding
 from envsmith.system.shell import command_line
+from envsmith.verifying.habits import habits_of
 from envsmith.verifying.subject import Subject
 
-_PYTHON_STEERING = (
-    "PYTHONPATH",
-    "PYTHONHOME",
-    "TF_USE_LEGACY_KERAS",
-    "KERAS_BACKEND",
-    "PYTHONDONTWRITEBYTECODE",
-)
+_PYTHON_STEERING = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE")
 
 
 def subject_of(lock: Lock, layout: Layout) -> Subject:
-    """Without what the user's shell sets, which must not fail a sound build."""
-    variables = {name: value for name, value in os.environ.items() if name not in _PYTHON_STEERING}
-    if shadowing_folders(lock, layout):
-        # Not dropped: the driver's own library may be in the same folder.
+    """Leaves out the shell's variables that could make a sound environment fail its checks."""
+    build, framework = lock.stack.build, framework_named(lock.stack.build.framework)
+    steering = (*_PYTHON_STEERING, *habits_of(framework).steering_variables)
+    variables = {name: value for name, value in os.environ.items() if name not in steering}
+    if _shadowing_folders(lock, layout):
+        # Those folders stay, behind ours, since the driver's own library may be in one of them.
         variables["LD_LIBRARY_PATH"] = f"{layout.cuda_root / 'lib'}:{variables['LD_LIBRARY_PATH']}"
     return Subject(
+        framework=framework,
         prefix=layout.prefix,
         python=layout.python,
         variables=variables,
-        libraries=lock.stack.libraries,
-        late_libraries=late_libraries(layout.platform, lock.stack.cuda, lock.stack.cudnn),
-        links_driver=lock.stack.links_driver,
+        libraries=build.libraries,
+        late_libraries=late_libraries(layout.platform, build.cuda, build.cudnn),
+        links_driver=build.links_driver,
         compiles_kernels=lock.stack.compiles_kernels,
     )
 
 
-def shadowing_folders(lock: Lock, layout: Layout) -> list[str]:
+def _shadowing_folders(lock: Lock, layout: Layout) -> list[str]:
     """The folders on LD_LIBRARY_PATH whose CUDA libraries would be taken for the environment's."""
     folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
     root = layout.prefix.resolve()
     found = []
-    for name in lock.stack.libraries:
+    for name in lock.stack.build.libraries:
         first = next((folder for folder in folders if os.path.exists(Path(folder) / name)), None)  # noqa: PTH110
         if first and not (Path(first) / name).resolve().is_relative_to(root):
             found.append(first)
@@ -49,7 +48,7 @@ def shadowing_folders(lock: Lock, layout: Layout) -> list[str]:
 
 
 def shadow_warnings(lock: Lock, layout: Layout) -> list[Finding]:
-    folders = shadowing_folders(lock, layout)
+    folders = _shadowing_folders(lock, layout)
     warning = Finding(
         code="ld-library-path-shadows",
         severity="warning",

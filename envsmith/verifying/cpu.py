@@ -1,4 +1,4 @@
-"""The checks that need no GPU: TensorFlow imports, trains, saves, reloads and finds its CUDA libraries."""
+"""The checks that need no GPU: the framework imports, trains, saves, reloads and finds its CUDA libraries."""
 
 import re
 from collections.abc import Iterator
@@ -15,14 +15,14 @@ _NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
 
 def check_on_cpu(subject: Subject) -> list[Finding]:
     names = ["import", "train", *(["libraries"] if subject.libraries else [])]
-    env = subject.variables | {"CUDA_VISIBLE_DEVICES": "-1"}
+    title, module = subject.framework.title, subject.framework.module
     libraries = [*subject.libraries, *(f"{late.by}:{late.name}" for late in subject.late_libraries)]
-    steps = run_probe(subject.python, names, libraries=libraries, env=env, seconds=_SECONDS)
+    steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=libraries)
     if failure := steps["import"].failure:
         if subject.links_driver and _NO_DRIVER.search(steps["import"].result.get("error", "")):
-            return [remaining("This TensorFlow cannot even be imported without NVIDIA's driver", subject)]
-        return [_failed("import-failed", "`import tensorflow` fails.", failure)]
-    findings = [_training(steps["train"], steps["import"].result["version"])]
+            return [remaining(f"This {title} cannot even be imported without NVIDIA's driver", subject)]
+        return [_failed("import-failed", f"`import {module}` fails.", failure)]
+    findings = [_training(steps["train"], f"{title} {steps['import'].result['version']}")]
     if "libraries" in steps:
         findings += _libraries(steps["libraries"], subject)
     return findings
@@ -42,24 +42,25 @@ def _failed(code: str, message: str, evidence: tuple[str, ...]) -> Finding:
     return Finding(code=code, severity="error", message=message, evidence=evidence, fix=fix)
 
 
-def _training(step: Step, version: str) -> Finding:
+def _training(step: Step, release: str) -> Finding:
     if step.failure:
-        return _failed(
-            "training-failed", "A small model does not train, save and reload on the CPU.", step.failure
-        )
-    message = (
-        f"TensorFlow {version} trains, saves and reloads a convolutional and recurrent model on the CPU."
-    )
+        message = "A small model does not train, save and reload on the CPU."
+        return _failed("training-failed", message, step.failure)
+    message = f"{release} trains, saves and reloads a convolutional and recurrent model on the CPU."
     return Finding(code="trains", severity="info", message=message)
 
 
 def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
-    rebuild = "build the environment again with `envsmith create`"
-    if step.failure:
-        message = "TensorFlow crashes when it loads its CUDA libraries."
-        yield Finding(
-            code="missing-cuda-library", severity="error", message=message, evidence=step.failure, fix=rebuild
+    title = subject.framework.title
+
+    def unloadable(message: str, evidence: tuple[str, ...]) -> Finding:
+        fix = "build the environment again with `envsmith create`"
+        return Finding(
+            code="missing-cuda-library", severity="error", message=message, evidence=evidence, fix=fix
         )
+
+    if step.failure:
+        yield unloadable(f"{title} crashes when it loads its CUDA libraries.", step.failure)
         return
     loaded: dict[str, str] = step.result["loaded"]
     waiting = [name for name, error in step.result["failed"].items() if _NO_DRIVER.search(error)]
@@ -69,18 +70,13 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
     late = list(part_findings(step.result["parts"], subject))
     yield from late
     if failed:
-        yield Finding(
-            code="missing-cuda-library",
-            severity="error",
-            message=f"TensorFlow cannot load {', '.join(failed)}, so it would run on the CPU.",
-            evidence=tuple(failed.values()),
-            fix=rebuild,
-        )
+        message = f"{title} cannot load {', '.join(failed)}, so it would run on the CPU."
+        yield unloadable(message, tuple(failed.values()))
     if outside and subject.self_contained:
         yield Finding(
             code="library-outside-prefix",
             severity="error",
-            message="TensorFlow loads CUDA libraries from outside the environment.",
+            message=f"{title} loads CUDA libraries from outside the environment.",
             evidence=tuple(f"{name} is {path}" for name, path in outside.items()),
             fix="take those folders off LD_LIBRARY_PATH (unload the CUDA module), or activate "
             "the environment",

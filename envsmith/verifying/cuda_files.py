@@ -1,18 +1,18 @@
-"""The CUDA libraries that an installed TensorFlow would get."""
+"""The CUDA libraries that an installed framework would get."""
 
-import mmap
 import re
 from collections.abc import Iterator
 from dataclasses import dataclass
 from pathlib import Path
 
 from envsmith.binaries.contents import Binary, read_binary
+from envsmith.binaries.fatbin import union_of
+from envsmith.binaries.linkage import mapped
 from envsmith.matrix.rows import Build, Bundle, Group, Library
 from envsmith.model import Finding, Severity
-from envsmith.scanning.libraries import union_of
 from envsmith.system import process
 from envsmith.verifying.installation import Installation
-from envsmith.verifying.loader import LIBRARY_PATH, Loader
+from envsmith.verifying.loader import Loader
 
 _CUDNN_VERSION = "import ctypes, sys; print(ctypes.CDLL(sys.argv[1]).cudnnGetVersion())"
 
@@ -27,17 +27,20 @@ class CudaFiles:
     cudnn: Bundle | None
 
 
-def without_unused(build: Build, binaries: list[Binary], loader: Loader) -> Build:
-    """Recent builds still name cuRAND's version, and no longer call it. Its absence is then no fault."""
-    absent = [name for name in build.loads if "curand" in name and not loader.find(name)]
-    for binary in binaries if absent else ():
-        with (
-            Path(binary.path).open("rb") as file,
-            mmap.mmap(file.fileno(), 0, access=mmap.ACCESS_READ) as image,
-        ):
-            if image.find(b"curandCreateGenerator") >= 0:
-                return build
-    return build._replace(loads=tuple(name for name in build.loads if name not in absent))
+def without_unused(
+    build: Build, binaries: list[Binary], loader: Loader, needed_if_named: dict[str, str]
+) -> Build:
+    """Drops the absent libraries whose version the build names, but which it never calls."""
+    for library, function in needed_if_named.items():
+        absent = [name for name in build.loads if library in name and not loader.find(name)]
+        if absent and not any(_names(binary, function) for binary in binaries):
+            build = build._replace(loads=tuple(name for name in build.loads if name not in absent))
+    return build
+
+
+def _names(binary: Binary, function: str) -> bool:
+    with mapped(Path(binary.path)) as image:
+        return image.find(function.encode()) >= 0
 
 
 def find_cuda_files(build: Build, installation: Installation, loader: Loader) -> CudaFiles:
@@ -51,18 +54,15 @@ def find_cuda_files(build: Build, installation: Installation, loader: Loader) ->
         major = re.findall(r"\d+", main.name)[-1]
         real = main.resolve().parent
         parts = [*real.glob(f"libcudnn_*.so.{major}"), *real.glob(f"cudnn_*64_{major}.dll")]
-        cudnn = _bundle(
-            _cudnn_version(main, installation) or build.cudnn or major, build.cuda or "", [main, *parts]
-        )
+        version = _cudnn_version(main, installation) or build.cudnn or major
+        cudnn = _bundle(version, build.cuda or "", [main, *parts])
     missing = tuple(name for name in build.loads if name not in found)
     return CudaFiles(found=found, missing=missing, toolkit=toolkit, cudnn=cudnn)
 
 
 def _bundle(version: str, cuda: str, paths: list[Path]) -> Bundle:
-    binaries = {path.name: read_binary(path) for path in paths}
-    libraries = {
-        name: Library(Group.from_row(union_of(each.kernels))) for name, each in binaries.items() if each
-    }
+    binaries = {path.name: binary for path in paths if (binary := read_binary(path))}
+    libraries = {name: Library(Group.from_row(union_of(each.kernels))) for name, each in binaries.items()}
     return Bundle(version=version, cuda=cuda, registry="conda", packages=(), libraries=libraries)
 
 
@@ -74,9 +74,8 @@ def _toolkit_version(build: Build, found: dict[str, tuple[str, Path]]) -> str:
 
 
 def _cudnn_version(path: Path, installation: Installation) -> str | None:
-    asked = process.run(
-        [installation.python, "-c", _CUDNN_VERSION, path], env=installation.variables, timeout=120
-    )
+    command: list[str | Path] = [installation.python, "-c", _CUDNN_VERSION, path]
+    asked = process.run(command, env=installation.variables, timeout=120)
     if not (asked.ok and asked.stdout.strip().isdecimal()):
         return None
     number = int(asked.stdout)
@@ -87,31 +86,25 @@ def _cudnn_version(path: Path, installation: Installation) -> str | None:
 def library_findings(
     files: CudaFiles, build: Build, installation: Installation, loader: Loader, severity: Severity, fix: str
 ) -> Iterator[Finding]:
-    root = installation.prefix.resolve()
+    root, variable = installation.prefix.resolve(), loader.variable
     if files.missing:
         fate = "cannot be imported" if build.links_driver else "runs on the CPU"
-        near = [
-            f"the environment has {path}"
-            for name in files.missing
-            for path in _lookalikes(name, installation)
-        ]
-        unreachable = {
-            p.parent for name in files.missing for p in _lookalikes(name, installation) if p.name == name
-        }
-        if all(any(path.name == name for path in _lookalikes(name, installation)) for name in files.missing):
-            fix = f"put {' and '.join(sorted(map(str, unreachable)))} on {LIBRARY_PATH}, or run: {fix}"
+        near = [path for name in files.missing for path in _lookalikes(name, installation)]
+        if set(files.missing) <= {path.name for path in near}:
+            folders = sorted({str(path.parent) for path in near})
+            fix = f"put {' and '.join(folders)} on {variable}, or run: {fix}"
         yield Finding(
             code="missing-cuda-library",
             severity=severity,
-            message=f"TensorFlow {build.version} needs CUDA {build.cuda} and cuDNN {build.cudnn}, and "
-            f"cannot find {', '.join(files.missing)}, so it {fate}.",
-            evidence=(*near, *loader.describe()),
+            message=f"{installation.framework.title} {build.version} needs CUDA {build.cuda} and "
+            f"cuDNN {build.cudnn}, and cannot find {', '.join(files.missing)}, so it {fate}.",
+            evidence=(*(f"the environment has {path}" for path in near), *loader.describe()),
             fix=fix,
         )
     shadowed = [
         f"{name} is {path}"
         for name, (why, path) in files.found.items()
-        if why == LIBRARY_PATH
+        if why == variable
         and not path.resolve().is_relative_to(root)
         and any(each.name == name for each in _lookalikes(name, installation))
     ]
@@ -119,9 +112,9 @@ def library_findings(
         yield Finding(
             code="ld-library-path-shadows",
             severity="warning",
-            message=f"{LIBRARY_PATH} puts other CUDA libraries ahead of the environment's own.",
+            message=f"{variable} puts other CUDA libraries ahead of the environment's own.",
             evidence=tuple(shadowed),
-            fix=f"take those folders off {LIBRARY_PATH} (unload the CUDA module)",
+            fix=f"take those folders off {variable} (unload the CUDA module)",
         )
     if files.found:
         parts = {"CUDA": files.toolkit, "cuDNN": files.cudnn}
@@ -130,18 +123,14 @@ def library_findings(
             code="libraries-found",
             severity="info",
             message=f"The loader finds {versions or 'only some of the libraries'}.",
-            evidence=tuple(
-                f"{name} is {path.resolve()} (by {why})" for name, (why, path) in files.found.items()
-            ),
+            evidence=tuple(f"{name} is {at.resolve()} (by {why})" for name, (why, at) in files.found.items()),
         )
 
 
 def _lookalikes(name: str, installation: Installation) -> list[Path]:
     """The same library in the environment, in any version."""
     pattern = re.sub(r"(?<=\.so\.)[\d.]+$|(?<=64_)\d+(?=\.dll)", "*", name)
-    folders = [installation.prefix / "lib", installation.prefix / "Library" / "bin"]
-    folders += installation.folder.glob("nvidia/*/[lb]i[bn]") if installation.folder else ()
-    found = [
-        path for folder in folders for path in sorted(folder.glob(pattern), key=lambda path: len(path.name))
-    ]
+    folders = [installation.prefix / installation.platform.conda_libraries]
+    folders += installation.folder.glob(installation.platform.wheel_libraries) if installation.folder else ()
+    found = [path for folder in folders for path in sorted(folder.glob(pattern), key=lambda p: len(p.name))]
     return [path for path in found if path.name == name] or found[:1]

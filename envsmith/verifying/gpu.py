@@ -5,13 +5,11 @@ from collections.abc import Callable, Iterator
 
 from envsmith.hardware.detect.host import Host
 from envsmith.hardware.detect.memory import gpu_memory_holders
-from envsmith.matrix import curated
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.curated import for_release
 from envsmith.model import Finding, Gpu
-from envsmith.released import FRAMEWORK
-from envsmith.system.versions import within
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.gpu_memory import is_full, memory_findings
+from envsmith.verifying.habits import habits_of
 from envsmith.verifying.probing import Step, run_probe
 from envsmith.verifying.subject import Subject
 
@@ -28,33 +26,30 @@ _WORK = {
 
 
 def check_on_gpus(subject: Subject, host: Host, serves: Callable[[Gpu], bool]) -> Iterator[Finding]:
-    """Of each model that the stack serves, the card with the most free memory that this process may use."""
+    """Checks one card of each model that the stack serves: the freest of those that this process may use."""
     served = {selector: gpu for gpu, selector in zip(host.gpus, host.selectors, strict=True) if serves(gpu)}
     memory = {each.selector: each for each in gpu_memory_holders() if each.selector in served}
-    yield from memory_findings(list(memory.values()), others=len(served) - len(memory))
+    yield from memory_findings(subject.framework, list(memory.values()), others=len(served) - len(memory))
     for gpu in dict.fromkeys(served.values()):
         cards = [selector for selector, model in served.items() if model == gpu]
         card = max(cards, key=lambda each: memory[each].free_mib if each in memory else math.inf)
         if card in memory and is_full(memory[card]):
             yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subject)
             continue
-        env = subject.variables | {"CUDA_VISIBLE_DEVICES": card, "CUDA_DEVICE_ORDER": "PCI_BUS_ID"}
         seconds = _SECONDS_TO_COMPILE if subject.compiles_kernels else _SECONDS
-        steps = run_probe(subject.python, ["import", "list", *_WORK], env=env, seconds=seconds)
-        if optional := _optional_xla_failure(gpu, steps):
+        steps = run_probe(subject, ["import", "list", *_WORK], card=card, seconds=seconds)
+        if optional := _optional_xla_failure(gpu, steps, subject):
             del steps["compiled"]
             yield optional
         yield _judge(gpu, steps, subject)
 
 
-def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step]) -> Finding | None:
+def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding | None:
     """Where ordinary training does not use XLA, the GPU is still good without it."""
     if "compiled" not in steps or not steps["compiled"].failure:
         return None
-    if within(
-        steps["import"].result["version"],
-        curated.document(framework_named(FRAMEWORK).data("framework"))["xla"]["by_default"],
-    ):
+    release = steps["import"].result["version"]
+    if any(row.by_default for row in for_release(habits_of(subject.framework).xla, release)):
         return None
     return Finding(
         code="xla-failed",
@@ -71,18 +66,16 @@ def _judge(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding:
         return Finding(
             code="gpu-not-listed",
             severity="error",
-            message=f"TensorFlow does not list {gpu.name}, so it would run on the CPU.",
+            message=f"{subject.framework.title} does not list {gpu.name}, so it would run on the CPU.",
             evidence=listing.failure or tuple(listing.log.splitlines()[-8:]),
             fix=f"check that nvidia-smi works, then run `{subject.verify_command}`",
         )
     failed = [step for step in steps.values() if step.failure]
     if not failed:
-        done = [
-            label for name, label in _WORK.items() if name in steps and not steps[name].result.get("skipped")
-        ]
-        message = f"{gpu.name} computes the CPU's numbers: {', '.join(done)}."
+        done = [name for name in _WORK if name in steps and not steps[name].result.get("skipped")]
+        message = f"{gpu.name} computes the CPU's numbers: {', '.join(_WORK[name] for name in done)}."
         return Finding(code="gpu-computes", severity="info", message=message)
-    wrong = [step for step in failed if step.failure[-1].startswith("ArithmeticError")]
+    wrong = [step for step in failed if step.result.get("wrong_numbers")]
     what = " and ".join(_WORK[step.name] for step in wrong or failed)
     return Finding(
         code="gpu-wrong-numbers" if wrong else "gpu-compute-failed",

@@ -3,6 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from envsmith.hardware.detect.memory import GpuMemory
+from envsmith.matrix.frameworks import Framework
 from envsmith.model import Finding
 
 _LEAST_FREE_MIB = 600
@@ -13,11 +14,11 @@ def is_full(gpu: GpuMemory) -> bool:
     return gpu.free_mib < _LEAST_FREE_MIB
 
 
-def memory_findings(gpus: Sequence[GpuMemory], others: int = 0) -> Iterator[Finding]:
+def memory_findings(framework: Framework, gpus: Sequence[GpuMemory], others: int = 0) -> Iterator[Finding]:
     """A full GPU is an error only where no other is free. `others` counts those of unknown memory."""
-    freest = max(gpus, key=lambda gpu: gpu.free_mib, default=None)
+    variables = " ".join(f"{name}={value}" for name, value in framework.gpu_variables.items())
     for gpu in gpus:
-        assert freest
+        freest = max(gpus, key=lambda each: each.free_mib)
         if gpu.free_mib >= max(gpu.total_mib // 2, _LEAST_FREE_MIB):
             continue
         named = [f"{each.name or 'a hidden process'} (pid {each.pid})" for each in gpu.holders]
@@ -26,10 +27,7 @@ def memory_findings(gpus: Sequence[GpuMemory], others: int = 0) -> Iterator[Find
         state = f"has {gpu.free_mib:,} of its {gpu.total_mib:,} MiB free. The rest is held by {holder}"
         if gpu.taken:
             state = f"admits one process at a time, and has {holder}"
-        fix = (
-            "stop that process or restart its notebook or R session, and start programs with "
-            "TF_FORCE_GPU_ALLOW_GROWTH=true"
-        )
+        fix = f"stop that process or restart its notebook or R session, and start programs with {variables}"
         if freest is not gpu and not is_full(freest):
             fix = f"start programs with CUDA_VISIBLE_DEVICES={freest.selector}, which is GPU {freest.index}"
         yield Finding(

@@ -1,4 +1,4 @@
-"""What is installed in any conda environment or venv, read without importing TensorFlow."""
+"""What is installed in any conda environment or venv, read without importing the framework."""
 
 import json
 import os
@@ -14,13 +14,13 @@ from packaging.utils import canonicalize_name
 from envsmith.binaries.contents import Binary, Contents, is_library, read_binary
 from envsmith.building.pip_guard import is_alias
 from envsmith.errors import InputError
-from envsmith.matrix.frameworks import framework_named
+from envsmith.frameworks.measuring import describe_build, measuring_of
+from envsmith.hardware.values import default_platform
+from envsmith.matrix.frameworks import Framework
+from envsmith.matrix.platforms import PlatformRow, platforms
 from envsmith.matrix.rows import Build
-from envsmith.model import Platform
-from envsmith.released import FRAMEWORK
-from envsmith.scanning import releases
 from envsmith.system import process
-from envsmith.system.versions import numbers
+from envsmith.verifying.habits import habits_of
 
 _SECONDS = 120
 # For any Python from 2.7 on. Its variables are read last, as a .pth file may have set some.
@@ -36,27 +36,30 @@ _ACTIVATE = (
 
 @dataclass(frozen=True, kw_only=True)
 class Installation:
+    framework: Framework
     prefix: Path
     python: Path
     python_version: str
-    platform: Platform
+    platform: PlatformRow
     variables: dict[str, str]
     """As a program in the environment has them."""
     packages: dict[str, Distribution]
     folder: Path | None
-    """The one on sys.path that holds tensorflow/."""
+    """The first folder on sys.path that holds the framework's module."""
     copies: tuple[Path, ...] = ()
     """Each folder or zipped egg on sys.path that holds it. Python imports the first."""
 
     @property
-    def tensorflows(self) -> list[str]:
-        return [name for name in framework_named(FRAMEWORK).distributions if name in self.packages]
+    def recorded(self) -> list[str]:
+        """The framework's distributions that are listed as installed."""
+        return [name for name in self.framework.distributions if name in self.packages]
 
 
-def read_installation(prefix: Path, *, activate: bool) -> Installation:
+def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> Installation:
     """`activate` applies a conda environment's own hooks and variables, where people put library paths."""
-    places = ("python.exe", "Scripts/python.exe") if os.name == "nt" else ("bin/python", "bin/python3")
-    python = next((prefix / place for place in places if (prefix / place).exists()), None)
+    platform = platforms()[default_platform()]
+    scripts = (f"{platform.scripts}/{name}{platform.program_suffix}" for name in ("python", "python3"))
+    python = next(filter(Path.exists, map(prefix.joinpath, (platform.python, *scripts))), None)
     if python is None:
         hint = "give the top folder of a conda environment or a venv"
         raise InputError(f"{prefix} has no Python", hint=hint, code="unknown-environment")
@@ -64,28 +67,28 @@ def read_installation(prefix: Path, *, activate: bool) -> Installation:
     command: list[str | Path] = [python, "-c", _ASK]
     if activate:
         env["PATH"] = os.pathsep.join([str(python.parent), env.get("PATH", os.defpath)])
-        if (prefix / "conda-meta").is_dir() and os.name == "nt":
-            env |= {
-                "PATH": os.pathsep.join([str(prefix / "Library" / "bin"), env["PATH"]])
-            } | _conda_variables(prefix)
-        elif (prefix / "conda-meta").is_dir():
-            env |= {"CONDA_PREFIX": str(prefix)} | _conda_variables(prefix)
+    if activate and (prefix / "conda-meta").is_dir():
+        if platform.windows:
+            env["PATH"] = os.pathsep.join([str(prefix / platform.conda_libraries), env["PATH"]])
+        else:
+            env["CONDA_PREFIX"] = str(prefix)
             command = [shutil.which("bash") or "sh", "-c", _ACTIVATE, "sh", *command]
+        env |= _conda_variables(prefix)
     outcome = process.run(command, env=env, cwd=prefix, timeout=_SECONDS)
-    said = process.check(
-        outcome, InputError, f"starting {python}", "the environment's Python is broken; build it again"
-    )
+    hint = "the environment's Python is broken; build it again"
+    said = process.check(outcome, InputError, f"starting {python}", hint)
     answer = json.loads(said.splitlines()[-1])
-    copies = tuple(dict.fromkeys(Path(each) for each in answer["path"] if _holds_tensorflow(Path(each))))
+    copies = tuple(dict.fromkeys(Path(each) for each in answer["path"] if _holds(Path(each), framework)))
     folder = next(filter(Path.is_dir, copies), None)
     packages = _distributions(answer["path"])
     # The files that are read must be judged by their own records, not by another copy's.
-    packages |= tensorflows_in(folder) if folder else {}
+    packages |= distributions_in(folder, framework) if folder else {}
     return Installation(
+        framework=framework,
         prefix=prefix,
         python=python,
         python_version=answer["python"],
-        platform="win-64" if os.name == "nt" else "linux-64",
+        platform=platform,
         variables=answer["variables"],
         packages=packages,
         folder=folder,
@@ -93,9 +96,9 @@ def read_installation(prefix: Path, *, activate: bool) -> Installation:
     )
 
 
-def tensorflows_in(place: Path) -> dict[str, Distribution]:
+def distributions_in(place: Path, framework: Framework) -> dict[str, Distribution]:
     found = _distributions([str(place)])
-    return {name: found[name] for name in framework_named(FRAMEWORK).distributions if name in found}
+    return {name: found[name] for name in framework.distributions if name in found}
 
 
 def _distributions(path: list[str]) -> dict[str, Distribution]:
@@ -106,15 +109,13 @@ def _distributions(path: list[str]) -> dict[str, Distribution]:
     return packages
 
 
-def _holds_tensorflow(place: Path) -> bool:
-    start = "tensorflow/__init__.py"
+def _holds(place: Path, framework: Framework) -> bool:
+    start = f"{framework.module}/__init__.py"
     return (zipfile.Path(place, start) if zipfile.is_zipfile(place) else place / start).exists()
 
 
 def _conda_variables(prefix: Path) -> dict[str, str]:
-    """conda keeps an environment.yml's variables in conda-meta/state, and micromamba there or beside
-    the hooks.
-    """
+    """Those of an environment.yml. conda keeps them in conda-meta/state, and micromamba in either place."""
     variables: dict[str, str] = {}
     for path in (*sorted(prefix.glob("etc/conda/env_vars.d/*.json")), prefix / "conda-meta" / "state"):
         try:
@@ -125,47 +126,41 @@ def _conda_variables(prefix: Path) -> dict[str, str]:
     return {name: value for name, value in variables.items() if value != "***unset***"}
 
 
-def read_tensorflow(installation: Installation) -> tuple[Build, list[Binary]]:
+def read_build(installation: Installation) -> tuple[Build, list[Binary]]:
     """The build as its files are now, whatever the package records claim."""
-    folder = installation.folder
+    folder, framework = installation.folder, installation.framework
     assert folder
-    skip, wanted_text = re.compile(releases.SEARCH.skip), re.compile(releases.SEARCH.texts)
-    binaries, texts = [], {}
-    for top in ("tensorflow", "tensorflow_core"):
+    search = measuring_of(framework.name).SEARCH
+    binaries, texts = {}, {}
+    for top in habits_of(framework).folders:
         for path in sorted((folder / top).rglob("*")):
             name = path.relative_to(folder).as_posix()
-            if skip.search(name) or path.is_symlink() or not path.is_file():
+            if re.search(search.skip, name) or path.is_symlink() or not path.is_file():
                 continue
-            if wanted_text.search(name):
+            if re.search(search.texts, name):
                 texts[name] = path.read_text(errors="replace")
-            elif is_library(name) and (binary := read_binary(path, releases.SEARCH, path=str(path))):
-                binaries.append(binary)
-    # A wheel may hold one library under several names.
-    binaries = list({binary.name: binary for binary in binaries}.values())
-    name = _owner(installation)
-    glibcs = [binary.glibc for binary in binaries if binary.glibc]
+            elif is_library(name) and (binary := read_binary(path, search, path=str(path))):
+                binaries[binary.name] = binary  # A wheel may hold one library under several file names.
+    contents = Contents(binaries=tuple(binaries.values()), texts=texts)
+    name = _owner(installation, folder)
     row = {
         "name": name,
         "version": installation.packages[name].version if name in installation.packages else "0",
-        "platform": installation.platform,
+        "platform": installation.platform.name,
         "pythons": installation.python_version,
-        "glibc": max(glibcs, key=numbers, default=None),
+        "glibc": contents.newest_glibc(),
     }
-    described = releases.describe_build(
-        Contents(binaries=tuple(binaries), texts=texts), installation.platform
-    )
-    return Build.from_row(row | described), binaries
+    described = describe_build(framework.name, contents, installation.platform.library_name)
+    return Build.from_row(row | described), list(contents.binaries)
 
 
-def _owner(installation: Installation) -> str:
-    """Of several distributions that write tensorflow/, the one that was installed last."""
+def _owner(installation: Installation, folder: Path) -> str:
+    """Of several distributions that write the same module, the one that was installed last."""
 
     def installed(name: str) -> float:
         files = installation.packages[name].files or ()
-        record = next(
-            (Path(str(file.locate())) for file in files if file.name in ("RECORD", "PKG-INFO")), None
-        )
+        record = next((Path(str(f.locate())) for f in files if f.name in ("RECORD", "PKG-INFO")), None)
         return record.stat().st_ctime if record and record.exists() else 0
 
-    beside = tensorflows_in(installation.folder) if installation.folder else {}
-    return max(beside or installation.tensorflows, key=installed, default="tensorflow")
+    names = distributions_in(folder, installation.framework) or installation.recorded
+    return max(names, key=installed, default=installation.framework.plain)

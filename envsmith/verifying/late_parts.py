@@ -34,17 +34,13 @@ def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:
 def _fault(late: LateLibrary, parts: Json, subject: Subject) -> str | None:
     said, path = parts["unopened"].get(late.name), parts["opened"].get(late.name)
     if late.real_name == DRIVER:
-        # Where there is no driver, only a link that envsmith should have made can be missed.
+        # Without a driver it always fails to open. That is a fault only if envsmith's own link is missing.
         unlinked = subject.self_contained and DRIVER not in (said or "")
         return said if parts["driver"] or unlinked else None
-    if (
-        not said
-        and path
-        and subject.self_contained
-        and not Path(path).is_relative_to(subject.prefix.resolve())
-    ):
-        return f"{late.name} is {path}"
-    return str(said) if said else None
+    if said:
+        return str(said)
+    outside = path and not Path(path).is_relative_to(subject.prefix.resolve())
+    return f"{late.name} is {path}" if outside and subject.self_contained else None
 
 
 def _fix(faulty: list[LateLibrary], subject: Subject) -> str:

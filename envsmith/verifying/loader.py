@@ -1,4 +1,4 @@
-"""Where the dynamic loader looks for TensorFlow's CUDA libraries, worked out without running TensorFlow."""
+"""Where the dynamic loader looks for a framework's CUDA libraries, worked out without running it."""
 
 import os
 import re
@@ -7,8 +7,8 @@ from pathlib import Path
 
 from envsmith.binaries.contents import Binary, read_binary
 from envsmith.binaries.linkage import search_folders
-from envsmith.matrix.platforms import is_windows
 from envsmith.system import process
+from envsmith.verifying.habits import habits_of
 from envsmith.verifying.installation import Installation
 
 _SYSTEM_FOLDERS = (
@@ -19,11 +19,12 @@ _SYSTEM_FOLDERS = (
     "/lib",
     "/usr/lib",
 )
-LIBRARY_PATH = "PATH" if os.name == "nt" else "LD_LIBRARY_PATH"
 
 
 @dataclass(frozen=True)
 class Loader:
+    variable: str
+    """The one in which users list folders, such as LD_LIBRARY_PATH."""
     places: tuple[tuple[str, Path], ...]
     """In order, each folder with the reason for which it is searched."""
     cached: dict[str, Path]
@@ -31,9 +32,8 @@ class Loader:
     def find(self, name: str) -> tuple[str, Path] | None:
         found = [(why, folder / name) for why, folder in self.places if os.path.isfile(folder / name)]  # noqa: PTH113
         early = [each for each in found if each[0] != "system"]
-        return next(
-            iter([*early, *([("ldconfig", self.cached[name])] if name in self.cached else []), *found]), None
-        )
+        cached = [("ldconfig", self.cached[name])] if name in self.cached else []
+        return next(iter([*early, *cached, *found]), None)
 
     def describe(self) -> list[str]:
         """The folders that exist, by reason."""
@@ -41,44 +41,33 @@ class Loader:
         for why, folder in self.places:
             if os.path.isdir(folder):  # noqa: PTH112 (Path's raises where a folder may not be read)
                 lines.setdefault(why, []).append(str(folder))
-        lines.setdefault(LIBRARY_PATH, ["(no folders)"])
+        lines.setdefault(self.variable, ["(no folders)"])
         return [f"searched {why}: {' '.join(dict.fromkeys(folders))}" for why, folders in lines.items()]
 
 
 def loader_for(installation: Installation, binaries: list[Binary]) -> Loader:
-    python = installation.python.resolve()
-    variable = installation.variables.get(LIBRARY_PATH)
-    if is_windows(installation.platform):
+    python, variable = installation.python.resolve(), installation.platform.library_variable
+    listed = installation.variables.get(variable, "")
+    if installation.platform.windows:
         system = Path(installation.variables.get("SYSTEMROOT", "C:/Windows"), "System32")
-        on_path = [(LIBRARY_PATH, Path(each)) for each in (variable or "").split(";") if each]
-        return Loader((("beside Python", python.parent), ("System32", system), *on_path), {})
-    # The library that holds the cuDNN check is the one that opens the others.
-    caller = next((b for b in binaries if b.name.startswith("libtensorflow_framework")), None)
+        on_path = [(variable, Path(each)) for each in listed.split(";") if each]
+        return Loader(variable, (("beside Python", python.parent), ("System32", system), *on_path), {})
+    habits = habits_of(installation.framework)
+    opener = next((each for each in binaries if each.name.startswith(habits.opener)), None)
     places: list[tuple[str, Path]] = []
-    if caller and not caller.runpath:
+    if opener and not opener.runpath:
         # Without a RUNPATH, the RPATH of each file that led to this one counts, the program's included.
-        chain = [
-            caller,
-            *(b for b in binaries if "pywrap_tensorflow_internal" in b.name),
-            read_binary(python),
-        ]
-        places += [
-            ("RPATH", f)
-            for each in chain
-            if each and not each.runpath
-            for f in search_folders(each.rpath, Path(each.path))
-        ]
-    places += [(LIBRARY_PATH, folder) for folder in search_folders(variable, python)]
-    places += (
-        [("RUNPATH", folder) for folder in search_folders(caller.runpath, Path(caller.path))]
-        if caller
-        else []
-    )
-    return Loader((*places, *(("system", Path(folder)) for folder in _SYSTEM_FOLDERS)), _ldconfig())
+        for each in (opener, *(b for b in binaries if habits.extension in b.name), read_binary(python)):
+            if each and not each.runpath:
+                places += [("RPATH", folder) for folder in search_folders(each.rpath, Path(each.path))]
+    places += [(variable, folder) for folder in search_folders(listed, python)]
+    if opener:
+        places += [("RUNPATH", folder) for folder in search_folders(opener.runpath, Path(opener.path))]
+    places += [("system", Path(folder)) for folder in _SYSTEM_FOLDERS]
+    return Loader(variable, tuple(places), _ldconfig())
 
 
 def _ldconfig() -> dict[str, Path]:
     listed = process.run(["/sbin/ldconfig", "-p"], timeout=10).stdout
-    return {
-        name: Path(path) for name, path in reversed(re.findall(r"(\S+) \(libc6,x86-64.*\) => (.+)", listed))
-    }
+    entries = re.findall(r"(\S+) \(libc6,x86-64.*\) => (.+)", listed)
+    return {name: Path(path) for name, path in reversed(entries)}

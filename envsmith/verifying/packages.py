@@ -1,4 +1,4 @@
-"""Python packages that have moved on from the TensorFlow beside them."""
+"""Python packages whose versions do not suit the framework beside them."""
 
 from collections.abc import Iterator
 
@@ -17,30 +17,22 @@ from envsmith.verifying.installation import Installation
 
 
 def package_findings(build: Build, installation: Installation, matrix: Matrix) -> Iterator[Finding]:
-    title = f"TensorFlow {build.version}"
+    title = f"{matrix.framework.title} {build.version}"
     bounds = for_release(matrix.bounds, build.version)
     if build.flavor or "+" in build.version:
         bounds = []  # Those were found for the published builds.
     declared = _declared(build, installation)
     wanted = [*(Requirement(row.requirement) for row in bounds), *declared]
-    said = set()
+    reported = set()
 
     def broken(requirement: Requirement, code: str, severity: Severity, why: str) -> Iterator[Finding]:
         name = canonicalize_name(requirement.name)
         version = _version(name, installation)
-        if version is None or name in said or requirement.specifier.contains(version, prereleases=True):
+        if version is None or name in reported or requirement.specifier.contains(version, prereleases=True):
             return
-        said.add(name)
-        together = ",".join(
-            sorted(
-                {
-                    str(s)
-                    for each in (*wanted, requirement)
-                    if canonicalize_name(each.name) == name
-                    for s in each.specifier
-                }
-            )
-        )
+        reported.add(name)
+        asked = [each for each in (*wanted, requirement) if canonicalize_name(each.name) == name]
+        together = ",".join(sorted({str(limit) for each in asked for limit in each.specifier}))
         yield Finding(
             code=code,
             severity=severity,
@@ -52,6 +44,7 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
     for row in bounds:
         yield from broken(Requirement(row.requirement), row.code, row.severity, row.symptom)
     codes = {canonicalize_name(Requirement(row.requirement).name): row.code for row in matrix.bounds}
+    outside = f"it is outside the range that {matrix.framework.title} declares"
     for requirement in declared:
         name = canonicalize_name(requirement.name)
         version = _version(name, installation)
@@ -61,7 +54,7 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
         )
         code = codes.get(name, "dependency-mismatch")
         code = "dependency-mismatch" if too_old and code.endswith("too-new") else code
-        yield from broken(requirement, code, "warning", "it is outside the range that TensorFlow declares")
+        yield from broken(requirement, code, "warning", outside)
     for companion in map(Requirement, companions_of(build.version, matrix)):
         code = codes.get(canonicalize_name(companion.name), "companion-mismatch")
         yield from broken(companion, code, "warning", "it was made for another release")
@@ -76,18 +69,14 @@ def _version(name: str, installation: Installation) -> Version | None:
 
 def _declared(build: Build, installation: Installation) -> list[Requirement]:
     distribution = installation.packages.get(build.distribution)
-    python = {
-        "python_version": installation.python_version,
-        "python_full_version": installation.python_version,
-        "extra": "",
-    }
+    python = dict.fromkeys(("python_version", "python_full_version"), installation.python_version)
     found = []
     for line in (distribution.requires if distribution else None) or ():
         try:
             requirement = Requirement(line)
         except InvalidRequirement:
             continue
-        if not requirement.marker or requirement.marker.evaluate(python):
+        if not requirement.marker or requirement.marker.evaluate(python | {"extra": ""}):
             requirement.marker = None
             found.append(requirement)
     return found

@@ -1,17 +1,20 @@
-"""Running checks/probes in an environment's own Python, in a child process with a time limit."""
+"""Running the probe in an environment's own Python, in a child process with a time limit."""
 
 import json
 import signal
 import tempfile
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from envsmith import frameworks
 from envsmith.model import Json
 from envsmith.system import process
 from envsmith.system.time_limits import seconds_for
+from envsmith.verifying.habits import habits_of
+from envsmith.verifying.subject import Subject
 
-PROBE = Path(__file__).parents[1] / "frameworks" / "tensorflow" / "probes" / "probe.py"
+_RUNNER = Path(__file__).with_name("probes") / "probe.py"
 _MARK = "envsmith-probe "
 _SHOWN_LINES = 12
 
@@ -25,21 +28,26 @@ class Step:
     log: str = ""
 
 
+def probe_files(framework: str) -> list[Path]:
+    """Copied into one folder, these run without envsmith. probe.py is the program."""
+    return [*_RUNNER.parent.glob("*.py"), *_steps_folder(framework).glob("*.py")]
+
+
+def _steps_folder(framework: str) -> Path:
+    return Path(frameworks.__file__).with_name(framework) / "probes"
+
+
 def run_probe(
-    python: Path,
-    steps: Sequence[str],
-    *,
-    libraries: Sequence[str] = (),
-    env: Mapping[str, str],
-    seconds: float,
+    subject: Subject, steps: list[str], *, card: str, seconds: float, libraries: Sequence[str] = ()
 ) -> dict[str, Step]:
-    """The steps that ended, and the one that the process died in, if it did."""
+    """The steps that ended, and the one that the process died in. `card` is a GPU's selector, or -1."""
     seconds = seconds_for("CHECK", seconds)
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-        # Keras reads its settings from the home folder, and writes them there.
-        private = {"KERAS_HOME": scratch, "PYTHONIOENCODING": "utf-8"}
-        command: list[str | Path] = [python, PROBE, *steps, "--", *libraries]
-        outcome = process.run(command, env={**env, **private}, cwd=Path(scratch), timeout=seconds)
+        env = subject.variables | dict.fromkeys(habits_of(subject.framework).home_variables, scratch)
+        env |= {"CUDA_VISIBLE_DEVICES": card, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONIOENCODING": "utf-8"}
+        env["PROBE_STEPS"] = str(_steps_folder(subject.framework.name))
+        command: list[str | Path] = [subject.python, _RUNNER, *steps, "--", *libraries]
+        outcome = process.run(command, env=env, cwd=Path(scratch), timeout=seconds)
     ended = {}
     for line in outcome.stdout.splitlines():
         if line.startswith(_MARK):

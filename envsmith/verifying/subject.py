@@ -4,16 +4,18 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from envsmith.building.environment import OWN_FOLDER
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.late_libraries import LateLibrary
 from envsmith.system.shell import command_line
 
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
+    framework: Framework
     prefix: Path
     python: Path
     variables: dict[str, str]
-    """All that the probes start with."""
+    """The whole of the probe's process environment."""
     libraries: tuple[str, ...] = ()
     late_libraries: tuple[LateLibrary, ...] = ()
     links_driver: bool = False

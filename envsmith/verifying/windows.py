@@ -15,10 +15,8 @@ _VISUAL_CPP = re.compile(r"(msvcp|vcruntime|vcomp|concrt)14\w*\.dll", re.IGNOREC
 def windows_findings(
     installation: Installation, binaries: list[Binary], loader: Loader, fix: str
 ) -> Iterator[Finding]:
-    needed = sorted(
-        {name.lower() for binary in binaries for name in binary.needed if _VISUAL_CPP.fullmatch(name)}
-    )
-    if missing := [name for name in needed if not loader.find(name)]:
+    needed = {name.lower() for binary in binaries for name in binary.needed if _VISUAL_CPP.fullmatch(name)}
+    if missing := [name for name in sorted(needed) if not loader.find(name)]:
         yield Finding(
             code="vc-runtime-missing",
             severity="error",

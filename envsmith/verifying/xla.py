@@ -1,4 +1,4 @@
-"""The ptxas and libdevice that an installed TensorFlow would get."""
+"""The ptxas and libdevice that XLA would get in an installed framework."""
 
 import re
 import shlex
@@ -7,67 +7,60 @@ from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
 
-from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Severity
 from envsmith.system import process
-from envsmith.system.versions import numbers, series, within
+from envsmith.system.versions import numbers
+from envsmith.verifying.habits import Xla
 from envsmith.verifying.installation import Installation
 
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 
 
-def xla_findings(
-    build: Build, installation: Installation, xla: dict[str, str], fix: str
-) -> Iterator[Finding]:
-    """`xla` says which releases use XLA in ordinary training, and which search NVIDIA's wheel by
-    themselves.
-    """
-    if not within(build.version, xla["present"]):
-        return
-    roots = [Path(f"/usr/local/cuda-{build.cuda}"), Path("/usr/local/cuda")]
-    if is_windows(installation.platform):
-        roots = [Path(installation.variables.get("CUDA_PATH", ".")), Path()]
-    if installation.folder and within(build.version, xla["finds_wheel"]):
-        roots.insert(0, installation.folder / "nvidia" / "cuda_nvcc")
-    with suppress(ValueError):
-        flags = shlex.split(installation.variables.get("XLA_FLAGS", "").replace("\\", "/"))
-        roots[:0] = [
-            Path(flag.partition("=")[2]) for flag in flags if flag.startswith("--xla_gpu_cuda_data_dir=")
-        ]
-    needed = within(build.version, xla["by_default"])
-    effect = "Ordinary training fails without it" if needed else "Only XLA, which is off by default, needs it"
-    severity: Severity = "error" if needed else "warning"
-    if not any((root / _LIBDEVICE).exists() for root in roots):
-        evidence = tuple(f"searched {root / _LIBDEVICE}" for root in roots)
+def xla_findings(build: Build, installation: Installation, xla: Xla, fix: str) -> Iterator[Finding]:
+    first, last = _chosen_toolkits(installation, xla), _default_toolkits(build, installation)
+    severity: Severity = "error" if xla.by_default else "warning"
+    effect = (
+        "Ordinary training fails without it"
+        if xla.by_default
+        else "Only XLA, which is off by default, needs it"
+    )
+    if not any((root / _LIBDEVICE).exists() for root in (*first, *last)):
+        evidence = tuple(f"searched {root / _LIBDEVICE}" for root in (*first, *last))
         message = f"XLA cannot find libdevice. {effect}."
         yield Finding(
             code="libdevice-not-found", severity=severity, message=message, evidence=evidence, fix=fix
         )
-    folders = [
-        *installation.variables.get("PATH", "").split(":" if not is_windows(installation.platform) else ";")
-    ]
-    beside = [str(root / "bin") for root in roots]
-    ordered = [*beside[:-2], *folders, *beside[-2:]]
-    ptxas = next(
-        (found for folder in ordered if folder and (found := shutil.which("ptxas", path=folder))), None
-    )
-    release = (
-        re.search(r"release (\d+\.\d+)", process.run([ptxas, "--version"], timeout=30).stdout)
-        if ptxas
-        else None
-    )
+    on_path = installation.variables.get("PATH", "").split(installation.platform.path_separator)
+    folders = [*(str(root / "bin") for root in first), *on_path, *(str(root / "bin") for root in last)]
+    ptxas = next(filter(None, (shutil.which("ptxas", path=folder) for folder in folders if folder)), None)
     if not ptxas:
-        yield Finding(
-            code="ptxas-not-found", severity=severity, message=f"There is no ptxas. {effect}.", fix=fix
+        message = f"There is no ptxas. {effect}."
+        yield Finding(code="ptxas-not-found", severity=severity, message=message, fix=fix)
+        return
+    cuda = re.search(r"release (\d+\.\d+)", process.run([ptxas, "--version"], timeout=30).stdout)
+    outside = not Path(ptxas).resolve().is_relative_to(installation.prefix.resolve())
+    newest_major = max(numbers(build.cuda or "0")[0], numbers(xla.oldest_ptxas)[0])
+    if cuda and outside and numbers(cuda[1])[0] > newest_major:
+        message = (
+            f"The only ptxas is of CUDA {cuda[1]}, from outside the environment. What "
+            f"it compiles needs a driver for that CUDA, and it may not know the GPU. {effect}."
         )
-    elif release and not Path(ptxas).resolve().is_relative_to(installation.prefix.resolve()):
-        other = numbers(release[1])[0] > max(numbers(build.cuda or "0")[0], numbers(xla["oldest_ptxas"])[0])
-        if other:
-            message = (
-                f"The only ptxas is of CUDA {series(release[1])}, from outside the environment. What "
-                f"it compiles needs a driver for that CUDA, and it may not know the GPU. {effect}."
-            )
-            yield Finding(
-                code="ptxas-not-found", severity="warning", message=message, evidence=(ptxas,), fix=fix
-            )
+        yield Finding(code="ptxas-not-found", severity="warning", message=message, evidence=(ptxas,), fix=fix)
+
+
+def _chosen_toolkits(installation: Installation, xla: Xla) -> list[Path]:
+    """Where XLA looks before PATH."""
+    roots = []
+    with suppress(ValueError):
+        flags = shlex.split(installation.variables.get("XLA_FLAGS", "").replace("\\", "/"))
+        roots = [Path(f.partition("=")[2]) for f in flags if f.startswith("--xla_gpu_cuda_data_dir=")]
+    if installation.folder and xla.finds_wheel:
+        roots.append(installation.folder / "nvidia" / "cuda_nvcc")
+    return roots
+
+
+def _default_toolkits(build: Build, installation: Installation) -> list[Path]:
+    if installation.platform.windows:
+        return [Path(installation.variables.get("CUDA_PATH", ".")), Path()]
+    return [Path(f"/usr/local/cuda-{build.cuda}"), Path("/usr/local/cuda")]

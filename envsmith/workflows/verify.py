@@ -28,9 +28,7 @@ _ORDER = ("error", "warning", "info")
 def verify_environment(
     prefix: Path, target: Target | None, progress: Progress, *, require_gpu: bool = False
 ) -> tuple[Finding, ...]:
-    """Without a target, it is this machine, or where that has no GPU, the one that the environment was
-    built for.
-    """
+    """The default target is this machine or, if that has no GPU, the one that it was built for."""
     host, ours = detect_host(), read_environment(prefix)
     here = host.as_target()
     findings = list(_drift(ours)) if ours else []
@@ -41,21 +39,20 @@ def verify_environment(
             options = tuple(("--gpu", str(gpu.compute_capability)) for gpu in gpus) or (("--gpu", "none"),)
             target = replace(here, gpus=gpus, driver=None, options=options)
         if host.problem:
+            code, message = host.problem.code, host.problem.message
             fix = "repair the NVIDIA driver until nvidia-smi works"
-            findings.append(
-                Finding(code=host.problem.code, severity="error", message=host.problem.message, fix=fix)
-            )
+            findings.append(Finding(code=code, severity="error", message=message, fix=fix))
     if ours and not ours.python.exists():
         return tuple(findings)
     with progress.step("Reading the environment's files"):
-        installation = read_installation(prefix, activate=ours is None)
-        inspection = inspect(installation, target, current_matrix())
-    findings += inspection.findings
-    if inspection.build:
-        findings += _run(installation, inspection, target, host, progress, own=ours is not None)
+        matrix = current_matrix()
+        installation = read_installation(prefix, matrix.framework, activate=ours is None)
+        inspection = inspect(installation, target, matrix)
+    ran = list(_run(installation, inspection, target, host, progress, own=ours is not None))
+    findings = _reconciled([*findings, *inspection.findings], ran)
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
-    return tuple(sorted(_reconciled(findings), key=lambda finding: _ORDER.index(finding.severity)))
+    return tuple(sorted(findings, key=lambda finding: _ORDER.index(finding.severity)))
 
 
 def _run(
@@ -68,9 +65,11 @@ def _run(
     own: bool,
 ) -> Iterator[Finding]:
     build, matrix, here = inspection.build, current_matrix(), host.as_target()
-    assert build
+    if build is None:
+        return
     cuda, cudnn = (inspection.plan.toolkit, inspection.plan.cudnn) if inspection.plan else (None, None)
     subject = Subject(
+        framework=installation.framework,
         prefix=installation.prefix,
         python=installation.python,
         variables=installation.variables,
@@ -94,37 +93,33 @@ def _run(
         with progress.step("Checking on the GPU"):
             yield from check_on_gpus(subject, host, served.__contains__)
     else:
-        yield from memory_findings(gpu_memory_holders())
+        yield from memory_findings(subject.framework, gpu_memory_holders())
     present = {gpu.compute_capability for gpu in here.gpus}
     if absent := [gpu.name for gpu in target.gpus if gpu.compute_capability not in present]:
         yield remaining(f"Nothing was computed on {' or '.join(absent)}", subject)
 
 
-def _reconciled(findings: list[Finding]) -> Iterator[Finding]:
-    """TensorFlow's own loader has the last word, and the files give the better account of a cause."""
-    loads = any(finding.code == "libraries-load" for finding in findings)
-    missing = [finding for finding in findings if finding.code == "missing-cuda-library"]
-    ran_into = [each for each in missing if not any(line.startswith("searched ") for line in each.evidence)]
-    dropped = missing[1:] if ran_into or not loads else missing
-    first_error = next((each for each in findings if each.severity == "error"), None)
-    for finding in findings:
-        if (
-            finding.code in ("import-failed", "training-failed")
-            and first_error
-            and first_error is not finding
-        ):
-            yield replace(finding, fix="mend the other errors first; " + finding.fix)
-        elif not any(finding is each for each in dropped) and not (
-            finding.code == "libraries-load" and ran_into
-        ):
-            yield finding
+def _reconciled(read: list[Finding], ran: list[Finding]) -> list[Finding]:
+    """Running the framework decides whether a library is missing, and its files say best why."""
+    findings, outcomes = [*read, *ran], {each.code for each in ran}
+    missing = [each for each in findings if each.code == "missing-cuda-library"]
+    dropped = missing[1:]
+    if "missing-cuda-library" in outcomes:
+        dropped += [each for each in ran if each.code == "libraries-load"]
+    elif "libraries-load" in outcomes:
+        dropped = missing
+    later_errors = [each for each in findings if each.severity == "error"][1:]
+    effects = [each for each in later_errors if each.code in ("import-failed", "training-failed")]
+    return [
+        replace(each, fix=f"mend the other errors first; {each.fix}") if each in effects else each
+        for each in findings
+        if each not in dropped
+    ]
 
 
 def _drift(environment: Environment) -> Iterator[Finding]:
-    drift = find_drift(environment)
-    fix = command_line(
-        ["envsmith", "create", "--lock", environment.prefix / OWN_FOLDER, "-p", environment.prefix, "--yes"]
-    )
+    drift, prefix = find_drift(environment), environment.prefix
+    fix = command_line(["envsmith", "create", "--lock", prefix / OWN_FOLDER, "-p", prefix, "--yes"])
     if drift.changed:
         message = "The environment no longer matches its lock."
         yield Finding(code="lock-drift", severity="error", message=message, evidence=drift.changed, fix=fix)
@@ -135,10 +130,8 @@ def _drift(environment: Environment) -> Iterator[Finding]:
 
 
 def _no_gpu_computed(host: Host) -> Finding:
-    message = "Nothing could be computed on this machine's GPU." if host.gpus else "This machine has no GPU."
-    fix = (
-        "mend the other errors"
-        if host.gpus
-        else "run it where there is a GPU; in Slurm, ask for one with --gres"
-    )
+    message, fix = "Nothing could be computed on this machine's GPU.", "mend the other errors"
+    if not host.gpus:
+        message = "This machine has no GPU."
+        fix = "run it where there is a GPU; in Slurm, ask for one with --gres"
     return Finding(code="no-gpu", severity="error", message=message, fix=fix)

@@ -7,7 +7,8 @@ from hypothesis import strategies as st
 from envsmith.binaries.contents import read_binary, read_package
 from envsmith.binaries.fatbin import Kernels, find_kernels
 from envsmith.errors import InputError
-from envsmith.scanning import releases
+from envsmith.frameworks.measuring import describe_build
+from envsmith.frameworks.tensorflow import cudnn_check, measuring
 from tests.fatbins import LZ4, ZSTD, cubin, fatbin, kernels, library, ptx, tensorflow_wheel
 
 SAMPLE = fatbin(cubin(70), ptx("80", packing=LZ4), ptx("90a", packing=ZSTD))
@@ -57,13 +58,13 @@ def test_the_cudnn_minor_is_read_from_the_code_that_checks_it(tmp_path):
     void report(const char *, struct version *);
     void check(void) { struct version v; v.major = 7; v.minor = 6; v.patch = 5;
         report("Loaded runtime CuDNN library: ", &v); }"""
-    (use,) = read_binary(library(tmp_path / "libtf.so", code=code), releases.SEARCH).code
-    assert releases.cudnn_check.minor_in_struct(use[0], 7) == 6
+    (use,) = read_binary(library(tmp_path / "libtf.so", code=code), measuring.SEARCH).code
+    assert cudnn_check.minor_in_struct(use[0], 7) == 6
 
 
 def test_a_wheel_is_described_by_its_kernels_and_its_header(tmp_path):
     wheel = tensorflow_wheel(tmp_path, "2.21.0", kernels("120", "120", "8.7"), "cp312-cp312-linux_x86_64")
-    described = releases.describe_build(read_package(wheel, releases.SEARCH), "linux-64")
+    described = describe_build("tensorflow", read_package(wheel, measuring.SEARCH), "lib{name}.so.{version}")
     assert (described["cuda"], described["cudnn"]) == ("12.8", "9")
     assert described["kernels"] == [{"count": 1, "code": "120", "ptx": "120", "isa": "8.7"}]
     assert "libcusolver.so.11" in described["loads"].split()

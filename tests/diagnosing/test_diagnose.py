@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.diagnosing.diagnosis import diagnose
-from envsmith.matrix import curated
+from envsmith.diagnosing.signatures import log_rows
 
 HEAD = "2021-03-01 10:00:00.000001: I tensorflow/core/common_runtime/gpu/gpu_device.cc"
 GEMM = "InternalError: Blas GEMM launch failed : a.shape=(8, 4), b.shape=(4, 2), m=8, n=2, k=4\n"
@@ -191,11 +191,11 @@ def test_a_long_log_streams(matrix):
     assert (codes, peak < 24 << 20) == (["missing-cuda-library"], True)
 
 
-def test_each_cause_that_may_be_in_doubt_names_its_check():
-    data = curated.document("frameworks/tensorflow/log-signatures")
-    for row in data["signatures"]:
-        assert all(code in data["causes"] for code in (*row["causes"], *row.get("also", ())))
-        assert len(row["causes"]) == 1 or all("check" in data["causes"][code] for code in row["causes"])
+def test_each_cause_that_may_be_in_doubt_names_its_check(matrix):
+    rows = log_rows(matrix.framework)
+    for row in rows.signatures:
+        assert all(code in rows.causes for code in (*row.causes, *row.also))
+        assert len(row.causes) == 1 or all(rows.causes[code].check for code in row.causes)
 
 
 def test_what_users_read_and_that_its_command_resolves(envsmith, snapshot):

@@ -1,9 +1,11 @@
 """Asking a built environment's own Python, with nothing of this shell's."""
 
 import json
+import shutil
 import subprocess
+from pathlib import Path
 
-from envsmith.verifying.probing import PROBE
+from envsmith.verifying.probing import probe_files
 from tests.conftest import WITH_GPU
 
 V100 = "Tesla V100:7.0"
@@ -26,6 +28,14 @@ def listed_gpus(prefix, gpus=V100):
     return int(under_standin(prefix / "bin/python", "-c", LIST_GPUS, gpus=gpus).stdout.split()[-1])
 
 
+def probe():
+    """The program, in one folder with its modules, as an image has it."""
+    Path("probe").mkdir(exist_ok=True)
+    for file in probe_files("tensorflow"):
+        shutil.copy(file, "probe")
+    return Path("probe/probe.py").resolve()
+
+
 def probe_results(done):
     lines = [line.split(" ", 1)[1] for line in done.stdout.splitlines() if line.startswith("envsmith-probe ")]
     results = {result["step"]: result for result in map(json.loads, lines)}
@@ -35,5 +45,5 @@ def probe_results(done):
 
 
 def trains(*python, **options):
-    first, last = probe_results(run(*python, PROBE, "import", "train", **options))["train"]["losses"]
+    first, last = probe_results(run(*python, probe(), "import", "train", **options))["train"]["losses"]
     return last < first

@@ -6,9 +6,8 @@ from pathlib import Path
 import pytest
 
 from envsmith.locks.folder import read_lock
-from envsmith.verifying.probing import PROBE
 from tests.conftest import ROOT, WITH_GPU, tool
-from tests.real.support import LIST_GPUS, V100, probe_results, run, trains
+from tests.real.support import LIST_GPUS, V100, probe, probe_results, run, trains
 
 pytestmark = [pytest.mark.heavy, pytest.mark.usefixtures("shared_cache")]
 
@@ -29,7 +28,7 @@ def test_micromamba_alone_builds_environment_yml(envsmith, conda_forge_only, rel
     assert trains(*activated, "python")
     assert run(*activated, WITH_GPU, V100, "python", "-c", LIST_GPUS).stdout.split()[-1] == "1"
     names = read_lock(Path("lock")).stack.libraries
-    found = probe_results(run(*activated, WITH_GPU, V100, "python", PROBE, "libraries", "--", *names))
+    found = probe_results(run(*activated, WITH_GPU, V100, "python", probe(), "libraries", "--", *names))
     assert (found["libraries"]["failed"], found["libraries"]["parts"]["aborted"]) == ({}, {})
 
 

@@ -7,9 +7,8 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.verifying.probing import PROBE
 from tests.conftest import ROOT
-from tests.real.support import V100, listed_gpus, run
+from tests.real.support import V100, listed_gpus, probe, run
 
 pytestmark = [pytest.mark.real, pytest.mark.usefixtures("shared_cache")]
 
@@ -31,7 +30,7 @@ def create(envsmith, release, cudnn):
 
 def ops_of_the_gpu_probe(prefix):
     script = Path(__file__).with_name("gpu_probe_on_the_cpu.py")
-    return run("env", f"PYTHONPATH={PROBE.parent}", prefix / "bin/python", "-B", script).stdout.split()
+    return run("env", f"PYTHONPATH={probe().parent}", prefix / "bin/python", "-B", script).stdout.split()
 
 
 def test_1_14(envsmith):

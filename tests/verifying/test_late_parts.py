@@ -9,6 +9,7 @@ from pathlib import Path
 import pytest
 
 from envsmith.binaries.forwarder import forwarder
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.late_libraries import LateLibrary
 from envsmith.verifying.cpu import check_on_cpu
 from envsmith.verifying.subject import Subject
@@ -44,6 +45,7 @@ def check(tmp_path):
     def run(late=(), **variables):
         variables |= {"PYTHONPATH": tmp_path, "LIBRARIES": tmp_path / "env/cudnn"}
         subject = Subject(
+            framework=framework_named("tensorflow"),
             prefix=tmp_path / "env",
             python=Path(sys.executable),
             variables=os.environ | {name: str(value) for name, value in variables.items()},

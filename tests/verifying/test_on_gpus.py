@@ -29,7 +29,7 @@ def list_gpus(tf):
     return [] if "list" in faults else ["/gpu:0"]
 
 
-def compare(tf, step, device):
+def compare(tf, step):
     exec(faults.get(step, ""))
     return {}
 

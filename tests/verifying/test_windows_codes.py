@@ -5,12 +5,12 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
-from envsmith.checks.loader import Loader
-from envsmith.checks.windows import windows_findings
 
 from envsmith.binaries.contents import Binary
 from envsmith.errors import from_os_error
-from envsmith.workflows import builds
+from envsmith.verifying.loader import Loader
+from envsmith.verifying.windows import windows_findings
+from envsmith.workflows import build
 from tests.codes import raised, said
 
 
@@ -20,7 +20,7 @@ def findings(*files):
         file.touch()
     installation = SimpleNamespace(variables={"PROGRAMFILES": "Programs"})
     binary = Binary(path="_pywrap.pyd", name="_pywrap.pyd", needed=("MSVCP140.dll", "VCRUNTIME140_1.dll"))
-    loader = Loader(tuple(("PATH", Path(file).parent) for file in files), {})
+    loader = Loader("PATH", tuple(("PATH", Path(file).parent) for file in files), {})
     return list(windows_findings(installation, [binary], loader, "envsmith create"))
 
 
@@ -48,6 +48,6 @@ def test_a_file_that_a_program_holds_open(winerror):
 
 
 def test_a_prefix_longer_than_windows_allows(monkeypatch, tmp_path):
-    monkeypatch.setattr(builds, "longest_prefix", lambda: len(str(tmp_path / "env")))
-    builds.check_prefix(tmp_path / "env")
-    assert "is too long" in raised("path-too-long", builds.check_prefix, tmp_path / "env2")
+    monkeypatch.setattr(build, "longest_prefix", lambda: len(str(tmp_path / "env")))
+    build.check_prefix(tmp_path / "env")
+    assert "is too long" in raised("path-too-long", build.check_prefix, tmp_path / "env2")

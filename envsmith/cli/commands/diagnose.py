@@ -40,7 +40,7 @@ def command(
             stream = sys.stdin.buffer if file == "-" else stack.enter_context(Path(file).open("rb"))
         except OSError as error:
             raise InputError(f"cannot read {file}: {error.strerror}", hint="check the path") from None
-        diagnosis = diagnose(stream, current_matrix(), tensorflow=tf, target=given)
+        diagnosis = diagnose(stream, current_matrix(), release=tf, target=given)
     circumstances, target = diagnosis.circumstances, diagnosis.circumstances.target
     platform = target.platform if circumstances.platform_known else None
     read = {

@@ -8,7 +8,7 @@ import probe_training
 
 _TOLERANCE = 0.02  # Of the largest value. Ampere and later round products to ten bits.
 LSTM_WEIGHT, LSTM_UNITS = 0.05, 8
-# These name changes of TensorFlow's API. They are here, as the probe also runs where matrices/ is not.
+# Releases that changed TensorFlow's API. They are not in matrices/, since an image runs the probe without it.
 _FIRST_WITH_COMPILED_FUNCTIONS = (2, 1)
 _FIRST_WITH_JIT_COMPILE = (2, 5)
 _FIRST_WITH_KERAS_3 = (2, 16)
@@ -23,15 +23,14 @@ def list_gpus(tf: Any) -> "list[str]":
         return [device.name for device in session.list_devices() if device.device_type == "GPU"]
 
 
-def compare(tf: Any, step: str, device: str) -> "dict[str, Any]":
+def compare(tf: Any, step: str, device: str = "/gpu:0") -> "dict[str, Any]":
     if step == "fit":
         if not hasattr(tf, "keras"):
             return {"skipped": True}
         probe_training.check_learnt(*probe_training.fit(tf)[1:])
         return {}
-    pairs = {"matmul": _matmul, "convolution": _convolution, "rnn": _rnn, "compiled": _compiled}[step](
-        tf, device
-    )
+    work = {"matmul": _matmul, "convolution": _convolution, "rnn": _rnn, "compiled": _compiled}
+    pairs = work[step](tf, device)
     if not pairs:
         return {"skipped": True}
     for got, wanted in pairs:
@@ -55,30 +54,30 @@ def _session(tf: Any) -> Any:
     return _v1(tf).Session(config=config)
 
 
-def _compute(tf: Any, device: str, build: Any, *values: Any) -> Any:
+def _compute(tf: Any, device: str, graph_of: Any, *values: Any) -> Any:
     """A graph with strict placement and fed inputs, so that nothing moves to the CPU or is folded away."""
     with tf.Graph().as_default():
         fed = [_v1(tf).placeholder(tf.float32, value.shape) for value in values]
         with tf.device(device):
-            outputs = build(*fed)
+            outputs = graph_of(*fed)
         with _session(tf) as session:
             return session.run(outputs, dict(zip(fed, values)))
 
 
 def _matmul(tf: Any, device: str) -> "list[tuple[Any, Any]]":
     left, right = _random(256, 192), _random(192, 128)
-    # The tanh is one of TensorFlow's own kernels, where the product is cuBLAS's.
+    # The tanh is one of TensorFlow's own kernels, while the product is cuBLAS's.
     got = _compute(tf, device, lambda a, b: [tf.matmul(a, b), tf.tanh(a)], left, right)
     return list(zip(got, (left.astype("float64").dot(right), np.tanh(left))))
 
 
 def _convolution(tf: Any, device: str) -> "list[tuple[Any, Any]]":
-    def build(images: Any, filters: Any) -> Any:
+    def graph_of(images: Any, filters: Any) -> Any:
         convolved = tf.nn.conv2d(images, filters, [1, 1, 1, 1], "SAME")
         return [convolved, *tf.gradients(convolved, [images, filters], grad_ys=convolved)]
 
     values = _random(4, 16, 16, 8), _random(3, 3, 8, 16)
-    return list(zip(_compute(tf, device, build, *values), _compute(tf, "/cpu:0", build, *values)))
+    return list(zip(_compute(tf, device, graph_of, *values), _compute(tf, "/cpu:0", graph_of, *values)))
 
 
 def _compiled(tf: Any, device: str) -> "list[tuple[Any, Any]]":

@@ -20,9 +20,8 @@ def examples() -> "tuple[Any, Any]":
 
 def train_save_reload(tf: Any) -> "dict[str, Any]":
     """Writes into the current folder."""
-    first, last, before, after = (_with_keras if release(tf) >= _FIRST_WITH_WHOLE_KERAS else _with_a_graph)(
-        tf
-    )
+    train = _with_keras if release(tf) >= _FIRST_WITH_WHOLE_KERAS else _with_a_graph
+    first, last, before, after = train(tf)
     check_learnt(first, last)
     if not np.allclose(before, after, atol=1e-5):
         raise ArithmeticError("the model that was loaded predicts other values than the one that was saved")
@@ -50,13 +49,8 @@ def _with_keras(tf: Any) -> "tuple[float, float, Any, Any]":
     # Only Keras 3 has `ops`, and its own format is the one that its users save in.
     path = "model.keras" if hasattr(tf.keras, "ops") else "model.h5"
     model.save(path)
-    inputs = examples()[0]
-    return (
-        first,
-        last,
-        model.predict_on_batch(inputs),
-        tf.keras.models.load_model(path).predict_on_batch(inputs),
-    )
+    inputs, reloaded = examples()[0], tf.keras.models.load_model(path)
+    return first, last, model.predict_on_batch(inputs), reloaded.predict_on_batch(inputs)
 
 
 def _with_a_graph(tf: Any) -> "tuple[float, float, Any, Any]":

@@ -15,7 +15,7 @@ _AT_ONCE = 4
 
 
 def load_parts(loaded: "list[str]", late: "list[list[str]]") -> "dict[str, Any]":
-    """`loaded` are TensorFlow's CUDA libraries, and `late` pairs a library with a name that it opens."""
+    """`loaded` are the framework's CUDA libraries. `late` pairs a library with a name that it opens."""
     jobs = [["call", path, function] for path in loaded for function in _version_checks(path)]
     jobs += [["open", opener, name] for opener, name in late]
     with ThreadPoolExecutor(_AT_ONCE) as pool:
@@ -27,9 +27,8 @@ def load_parts(loaded: "list[str]", late: "list[list[str]]") -> "dict[str, Any]"
             parts["opened" if passed else "unopened"][name] = said
         elif passed:
             parts["called"].append(name)
-        elif not parts["driver"] and (
-            _WINDOWS or "libcuda.so" in said
-        ):  # Windows does not say what is missing.
+        # Windows does not say which library is missing.
+        elif not parts["driver"] and (_WINDOWS or "libcuda.so" in said):
             parts["waiting"].append(name)
         else:
             parts["aborted"][name] = said
@@ -37,11 +36,11 @@ def load_parts(loaded: "list[str]", late: "list[list[str]]") -> "dict[str, Any]"
 
 
 def file_of(name: str) -> str:
-    """The path by which a library was loaded. Links stay, since its own search starts from that folder."""
+    """The path by which a library was loaded. Links are not resolved, as its $ORIGIN is that folder."""
     if sys.platform == "win32":
-        kernel, path = ctypes.windll.kernel32, ctypes.create_unicode_buffer(32768)
-        kernel.GetModuleHandleW.restype = ctypes.c_void_p
-        kernel.GetModuleFileNameW(ctypes.c_void_p(kernel.GetModuleHandleW(name)), path, len(path))
+        windows, path = ctypes.windll.kernel32, ctypes.create_unicode_buffer(32768)
+        windows.GetModuleHandleW.restype = ctypes.c_void_p
+        windows.GetModuleFileNameW(ctypes.c_void_p(windows.GetModuleHandleW(name)), path, len(path))
         return path.value
     # A link_map starts with an address and then the file's name.
     link_map = ctypes.POINTER(ctypes.c_char_p)()
@@ -80,7 +79,7 @@ def _dlinfo(library: ctypes.CDLL, request: int, answer: Any) -> None:
 
 
 def _searched_by(library: ctypes.CDLL) -> "list[str]":
-    """The loader's own list. Its answer is a size and a count, then a pair of a name and flags for each."""
+    """The folders that it searches. dlinfo gives a size and a count, then a name and flags for each."""
     head = (ctypes.c_uint64 * 4)()
     _dlinfo(library, _RTLD_DI_SERINFOSIZE, head)
     answer = ctypes.create_string_buffer(head[0])
@@ -124,7 +123,7 @@ def _run_job(loaded: "list[str]", kind: str, library: str, name: str) -> str:
         import resource
 
         resource.setrlimit(resource.RLIMIT_CORE, (0, 0))
-    # TensorFlow has opened all of these before it calls any of them.
+    # The framework has opened all of these before it calls any of them.
     libraries = {path: ctypes.CDLL(path) for path in loaded}
     if kind == "open":
         return _open(library, name, loaded)

@@ -1,4 +1,4 @@
-"""Asks TensorFlow's own loader for each CUDA library, and says which file it got."""
+"""Asks the framework's own loader for each CUDA library, and says which file it got."""
 
 import ctypes
 import os
@@ -7,13 +7,13 @@ from typing import Any
 import probe_parts
 
 
-def load_all(tf: Any, words: "list[str]") -> "dict[str, Any]":
-    """Each word is a library that TensorFlow opens, or OPENER:NAME for one that another library opens."""
+def load_all(load: Any, words: "list[str]") -> "dict[str, Any]":
+    """Each word is a library that the framework opens, or OPENER:NAME for one that a library opens."""
     loaded, failed = {}, {}
     for name in (word for word in words if ":" not in word):
         try:
             # Where the loader looks depends on who calls it, so ctypes would prove nothing.
-            tf.load_op_library(name)
+            load(name)
             loaded[name] = probe_parts.file_of(name)
         except Exception as error:
             failed[name] = str(error)

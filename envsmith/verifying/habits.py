@@ -1,0 +1,29 @@
+"""How a framework lies on disk and behaves: the rows of its verifying.toml, which explains the keys."""
+
+from typing import NamedTuple
+
+from envsmith.matrix import curated
+from envsmith.matrix.frameworks import Framework
+
+
+class Xla(NamedTuple):
+    releases: str
+    oldest_ptxas: str
+    by_default: bool = False
+    finds_wheel: bool = False
+
+
+class Habits(NamedTuple):
+    folders: tuple[str, ...]
+    opener: str
+    extension: str
+    gpu_distributions: tuple[str, ...]
+    needed_if_named: dict[str, str]
+    steering_variables: tuple[str, ...]
+    home_variables: tuple[str, ...]
+    xla: tuple[Xla, ...]
+
+
+def habits_of(framework: Framework) -> Habits:
+    entry = curated.document(framework.data("verifying"))
+    return curated.row(Habits, entry, xla=curated.rows(Xla, entry["xla"]))
