@@ -1,5 +1,6 @@
 """What a shared library holds, and what a wheel or conda package holds."""
 
+import email
 import re
 import shutil
 import tarfile
@@ -7,9 +8,12 @@ import tempfile
 import zipfile
 import zlib
 from collections.abc import Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
+
+from packaging.requirements import InvalidRequirement, Requirement
 
 from envsmith.binaries.fatbin import Image, Kernels, find_kernels
 from envsmith.binaries.linkage import Section, mapped, read_linkage
@@ -59,6 +63,12 @@ class Contents:
     def text(self, name: str) -> str:
         """Of all files that have this name."""
         return "\n".join(text for path, text in self.texts.items() if path.endswith(f"/{name}"))
+
+    def requirements(self) -> Iterator[Requirement]:
+        """Those of a wheel's METADATA that can be parsed."""
+        for line in email.message_from_string(self.text("METADATA")).get_all("Requires-Dist", []):
+            with suppress(InvalidRequirement):
+                yield Requirement(line)
 
     def newest_glibc(self, claimed: str | None = None) -> str | None:
         """The newest that a library needs, or that the package claims to need."""

@@ -19,6 +19,7 @@ _ANY_GPU = Gpu(name="any GPU", compute_capability=Capability(0, 0))
 
 @dataclass(frozen=True, kw_only=True)
 class Circumstances:
+    title: str
     releases: list[str]
     """One for each series, oldest first."""
     narrowed: bool
@@ -88,6 +89,7 @@ def find_circumstances(
             refusals.setdefault(reason.code, []).append((version, reason))
     known = bool(facts.platform() or (given and dict(given.options).get("--platform")))
     return Circumstances(
+        title=matrix.framework.title,
         releases=releases,
         narrowed=narrowed,
         target=target,

@@ -61,7 +61,7 @@ def diagnose(
     }
     circumstances = find_circumstances(facts, seen, rows.rare_releases, release, target, matrix)
 
-    causes = _causes(seen, rows.causes, facts, circumstances, matrix.framework.title)
+    causes = _causes(seen, rows.causes, facts, circumstances)
     certain = [code for code in rows.causes if code in causes and not causes[code].possible]
     possible = [code for code in causes if causes[code].possible]
     ranked = sorted([*certain, *possible], key=lambda code: causes[code].severity != "error")[:_MOST_CAUSES]
@@ -79,20 +79,16 @@ def diagnose(
 
 
 def _causes(
-    seen: dict[Signature, list[str]],
-    rows: dict[str, Cause],
-    facts: Facts,
-    circumstances: Circumstances,
-    title: str,
+    seen: dict[Signature, list[str]], rows: dict[str, Cause], facts: Facts, circumstances: Circumstances
 ) -> dict[str, _Suspect]:
     causes = {
-        code: _by_rules(code, facts, circumstances, title)
+        code: _by_rules(code, facts, circumstances)
         for code in _JUDGED_BY_RULES
         if circumstances.target.gpus
         and circumstances.share(code) == 1
         and code not in circumstances.only_suspected
     }
-    # Lines with one meaning come first, so that a line with several can be laid to a proven cause.
+    # Lines with one meaning come first, so that a line with several can join a proven cause.
     symptoms = [row for row in seen if row.causes]
     for row in sorted(symptoms, key=lambda row: (len(row.causes), bool(row.also), row.severity != "error")):
         lines, related = seen[row], (*row.causes, *row.also)
@@ -104,7 +100,7 @@ def _causes(
         ]
         if known is None and likely:
             known = likely[0]
-            causes[known] = _by_rules(known, facts, circumstances, title)
+            causes[known] = _by_rules(known, facts, circumstances)
         if known:
             causes[known].evidence += lines
         elif len(possible) == 1:
@@ -116,7 +112,7 @@ def _causes(
             earlier = causes.get(possible[0], _Suspect(severity)).evidence
             causes[possible[0]] = _Suspect(severity, [*lines, *earlier], fix=row.fix)
         else:
-            # When two lines each have several meanings, only those that they share get both as evidence.
+            # Of its several meanings, those that an earlier line also has are the likelier.
             shared = [code for code in possible if code in causes and causes[code].possible]
             for code in shared or possible:
                 causes.setdefault(code, _Suspect("warning", possible=True)).evidence += lines
@@ -127,7 +123,7 @@ def _causes(
     return causes
 
 
-def _by_rules(code: str, facts: Facts, circumstances: Circumstances, title: str) -> _Suspect:
+def _by_rules(code: str, facts: Facts, circumstances: Circumstances) -> _Suspect:
     refused = circumstances.refusals[code]
     first, (last, reason) = refused[0][0], refused[-1]
     releases = series(last) if first == last else f"{series(first)} to {series(last)}"
@@ -135,12 +131,11 @@ def _by_rules(code: str, facts: Facts, circumstances: Circumstances, title: str)
         f"{gpu.name} (compute capability {gpu.compute_capability})" for gpu in circumstances.target.gpus
     )
     fate = "is unreliable" if code in circumstances.only_suspected else "cannot run"
-    message = f"{title} {releases} {fate} on {gpus or 'a GPU there'}. {reason.message}"
+    message = f"{circumstances.title} {releases} {fate} on {gpus or 'a GPU there'}. {reason.message}"
     if code == "gpu-too-new" and any(line.startswith(("libcu", "cu")) for line in reason.evidence):
         message += " Compiling it from source would not help, as those kernels are NVIDIA's."
-    return _Suspect(
-        "error", facts.lines("gpu")[:1] + facts.lines("driver")[:1] * code.startswith("driver"), message
-    )
+    driver = facts.lines("driver")[:1] if code.startswith("driver") else []
+    return _Suspect("error", [*facts.lines("gpu")[:1], *driver], message)
 
 
 def _ruled_out(code: str, row: Cause, facts: Facts, circumstances: Circumstances) -> bool:

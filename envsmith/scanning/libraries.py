@@ -1,12 +1,8 @@
 """Which CUDA and cuDNN packages to measure, and the row that records one."""
 
-import email
 import re
-import zipfile
 from collections.abc import Callable, Iterable, Iterator
-from io import BytesIO
 
-from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import Version
 
@@ -31,7 +27,7 @@ def _series(version: str) -> tuple[int, ...]:
 
 
 def wheel_toolkits(
-    index: Index, fetch: Callable[[File], bytes], majors: set[int]
+    index: Index, read: Callable[[File], Contents], majors: set[int]
 ) -> dict[str, dict[str, str]]:
     """For each minor of these CUDA majors, the wheels of its last update.
 
@@ -41,7 +37,7 @@ def wheel_toolkits(
     for file in index.wheels("cuda-toolkit"):
         if _series(file.version)[0] in majors:
             firsts.setdefault(_series(file.version), file)
-    pins = {series: _pins(fetch(file)) for series, file in firsts.items()}
+    pins = {series: _pins(read(file)) for series, file in firsts.items()}
     toolkits = {}
     for series, wheels in pins.items():
         chosen = {}
@@ -54,13 +50,10 @@ def wheel_toolkits(
     return toolkits
 
 
-def _pins(wheel: bytes) -> dict[str, Version]:
-    with zipfile.ZipFile(BytesIO(wheel)) as archive:
-        metadata = next(name for name in archive.namelist() if name.endswith(".dist-info/METADATA"))
-        required = email.message_from_string(archive.read(metadata).decode()).get_all("Requires-Dist", [])
+def _pins(wheel: Contents) -> dict[str, Version]:
     return {
         str(canonicalize_name(requirement.name)): Version(pin.version.removesuffix(".*"))
-        for requirement in map(Requirement, required)
+        for requirement in wheel.requirements()
         if set(re.findall(r'extra == "(\w+)"', str(requirement.marker))) & (_PARTS | _TOOLS)
         for pin in requirement.specifier
     }

@@ -1,12 +1,10 @@
 """Which of a framework's wheels to measure, and the row that records one."""
 
-import email
 import re
 from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-from packaging.requirements import InvalidRequirement, Requirement
 
 from envsmith.binaries.contents import Contents
 from envsmith.frameworks.measuring import describe_build, measuring_of
@@ -40,7 +38,6 @@ def wheels(index: Index, platform: Platform, framework: Framework) -> Iterator[W
 
 def release_row(framework: Framework, wheel: Wheel, contents: Contents) -> Json:
     file = wheel.file
-    metadata = email.message_from_string(contents.text("METADATA"))
     return {
         "name": file.name,
         "version": file.version,
@@ -49,21 +46,17 @@ def release_row(framework: Framework, wheel: Wheel, contents: Contents) -> Json:
         "uploaded": file.uploaded and file.uploaded.isoformat(),
         "glibc": contents.newest_glibc(file.glibc),
         **describe_build(framework.name, contents, platforms()[file.platform].library_name),
-        **_requirements(metadata.get_all("Requires-Dist", [])),
+        **_requirements(contents),
         "file": file.filename,
         "sha256": file.sha256,
     }
 
 
-def _requirements(lines: list[str]) -> Json:
+def _requirements(contents: Contents) -> Json:
     """The versions that the wheel always requires, and the least cuDNN and NCCL that an extra names."""
     always: list[str] = []
     nvidia: dict[str, str] = {}
-    for line in lines:
-        try:
-            requirement = Requirement(line)
-        except InvalidRequirement:
-            continue
+    for requirement in contents.requirements():
         if "extra" not in str(requirement.marker):
             always += [str(requirement)] if requirement.specifier else []
         elif re.match(r"nvidia-(cudnn|nccl)", requirement.name):

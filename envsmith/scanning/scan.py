@@ -1,6 +1,5 @@
 """Measuring what the indexes have and the matrix lacks, one package at a time."""
 
-import tempfile
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -78,7 +77,8 @@ class Scanner:
         for file, cuda in libraries.conda_packages(self._index, platform, pairs):
             if numbers(cuda)[0] in majors:
                 yield file, cuda
-        for cuda, wheels in libraries.wheel_toolkits(self._index, self._fetch, majors).items():
+        read = partial(self._measure, search=libraries.SEARCH)
+        for cuda, wheels in libraries.wheel_toolkits(self._index, read, majors).items():
             files = list(libraries.exact_wheels(self._index, platform, wheels.items()))
             row = {"platform": platform, "cuda": cuda, "wheels": {file.name: file.version for file in files}}
             if files and not self._dry_run and row not in store.read_rows(self._folders, "toolkits").values():
@@ -101,11 +101,6 @@ class Scanner:
                 self._report.measured.append(name)
             except EnvsmithError as error:
                 self._report.failures[name] = error.message
-
-    def _fetch(self, file: File) -> bytes:
-        with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-            download(self._session, file.url, Path(scratch, "file"), file.sha256)
-            return Path(scratch, "file").read_bytes()
 
     def _measure(self, file: File, search: Search) -> Contents:
         with scratch_in(self._settings.cache_dir) as scratch:

@@ -48,10 +48,10 @@ def _wheel_row(path: Path, framework: Framework) -> Json:
 def with_wheel(matrix: Matrix, path: Path) -> Matrix:
     """The matrix with this wheel added. It gets the date of the release that it was built from."""
     build = Build.from_row(_wheel_row(path, matrix.framework))
-    marked = (
-        name for name, row in matrix.flavors.items() if row.version_mark and row.version_mark in build.version
+    marks = {name: row.version_mark for name, row in matrix.flavors.items() if row.version_mark}
+    flavor = next(
+        (name for name in marks if marks[name] in build.version), matrix.flavor_of(build.distribution)
     )
-    flavor = next(marked, matrix.flavor_of(build.distribution))
     release = build.version.partition("+")[0]
     twins = [
         b for v, builds in matrix.builds.items() if within(v, release) for b in builds if b.flavor == flavor
