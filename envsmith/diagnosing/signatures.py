@@ -41,8 +41,8 @@ class LogRows(NamedTuple):
 def log_rows(framework: Framework) -> LogRows:
     own = curated.document(framework.data("log-signatures"))
     facts: dict[str, list[tuple[str, str]]] = {}
-    for name, fact in (*own["facts"].items(), *curated.document("log-facts")["facts"].items()):
-        facts.setdefault(name, []).extend(fact["patterns"])
+    for fact in (*own["facts"], *curated.document("log-facts")["facts"]):
+        facts.setdefault(fact["name"], []).extend(fact["patterns"])
     clues = [clue for entry in own["clues"] for clue in entry["releases"].items()]
     return LogRows(
         rare_releases=own["rare_releases"],

@@ -5,7 +5,6 @@ from collections import defaultdict
 from collections.abc import Iterator
 from typing import NamedTuple
 
-
 from envsmith.binaries.contents import Contents
 from envsmith.frameworks.measuring import describe_build, measuring_of
 from envsmith.matrix.curated import for_release

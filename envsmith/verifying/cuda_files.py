@@ -11,6 +11,7 @@ from envsmith.binaries.linkage import mapped
 from envsmith.matrix.rows import Build, Bundle, Group, Library
 from envsmith.model import Finding, Severity
 from envsmith.system import process
+from envsmith.verifying.habits import Habits
 from envsmith.verifying.installation import Installation
 from envsmith.verifying.loader import Loader
 
@@ -27,11 +28,9 @@ class CudaFiles:
     cudnn: Bundle | None
 
 
-def without_unused(
-    build: Build, binaries: list[Binary], loader: Loader, needed_if_named: dict[str, str]
-) -> Build:
+def without_unused(build: Build, binaries: list[Binary], loader: Loader, habits: Habits) -> Build:
     """Drops the absent libraries whose version the build names, but which it never calls."""
-    for library, function in needed_if_named.items():
+    for library, function in habits.needed_if_named:
         absent = [name for name in build.loads if library in name and not loader.find(name)]
         if absent and not any(_names(binary, function) for binary in binaries):
             build = build._replace(loads=tuple(name for name in build.loads if name not in absent))

@@ -18,7 +18,7 @@ class Habits(NamedTuple):
     opener: str
     extension: str
     gpu_distributions: tuple[str, ...]
-    needed_if_named: dict[str, str]
+    needed_if_named: tuple[tuple[str, str], ...]
     steering_variables: tuple[str, ...]
     home_variables: tuple[str, ...]
     xla: tuple[Xla, ...]

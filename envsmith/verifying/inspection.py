@@ -70,7 +70,7 @@ def inspect(installation: Installation, target: Target, matrix: Matrix) -> Inspe
     if installation.platform.windows:
         findings += windows_findings(installation, binaries, loader, fix)
     if build.kernels:
-        build = cuda_files.without_unused(build, binaries, loader, habits.needed_if_named)
+        build = cuda_files.without_unused(build, binaries, loader, habits)
         files = cuda_files.find_cuda_files(build, installation, loader)
         if target.gpus or files.found:
             severity: Severity = "error" if target.gpus else "warning"
