@@ -1,4 +1,4 @@
-"""Build a TensorFlow environment that runs on your NVIDIA GPU, or learn why none can. See docs/python.md."""
+"""Build an environment that trains on your NVIDIA GPU, or learn why none can. See docs/python.md."""
 
 from importlib import import_module
 from typing import TYPE_CHECKING

@@ -13,25 +13,19 @@ from envsmith.locks.lock import Lock
 from envsmith.model import Finding, Gpu, Request, Resolution, Target
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.settings import load_settings
-from envsmith.workflows.arguments import (
-    as_gpu_or_name,
-    as_gpus,
-    as_path,
-    as_request,
-    as_text,
-    checked_target,
-    optional,
-    several,
-    wrong,
-)
+from envsmith.workflows import arguments
+from envsmith.workflows.arguments import as_path, as_request, as_text, optional, several, wrong
 from envsmith.workflows.build import Built
 from envsmith.workflows.resolving import current_matrix, default_name, resolve_request
 
 Place = str | PathLike[str]
 Gpus = str | Gpu | Sequence[str | Gpu]
 
-_found_targets: set[Target] = set()
-"""Those whose `options` ask for them again. A program's own has none, or those of the one that it changed."""
+
+class _FoundOptions(tuple[tuple[str, str], ...]):
+    """Options that remember their target, since `dataclasses.replace` copies them into a changed one."""
+
+    target: Target
 
 
 def find_target(
@@ -45,7 +39,7 @@ def find_target(
     probe: bool = False,
 ) -> Target:
     """The target that the options of these names describe, or else this machine."""
-    gpus = several(as_gpu_or_name, gpu, "gpu")
+    gpus = several(arguments.as_gpu_or_name, gpu, "gpu")
     with _own_errors():
         target = targets.find_target(
             gpu=[each if isinstance(each, str) else names.as_typed(each) for each in gpus],
@@ -56,15 +50,21 @@ def find_target(
             require_gpu=require_gpu,
             probe=probe,
         )
-    _found_targets.add(target)
-    return target
+    options = _FoundOptions(target.options)
+    options.target = target
+    return dataclasses.replace(target, options=options)
 
 
 def resolve(request: Request | str = "latest", target: Target | Gpus = "auto") -> Resolution:
-    """Text stands for --tf and for --gpu. A refusal is an answer, not an error: see `verdict`."""
+    """Text stands for a release and for --gpu. A refusal is an answer, not an error: see `verdict`."""
     with _own_errors():
         request, target = as_request(request, "request"), _as_target(target)
-        return dataclasses.replace(resolve_request(request, _with_options(target)), target=target)
+        resolution = resolve_request(request, _with_options(target))
+    # A program may resolve a way out in turn, and its target must then still count as found.
+    ways = (
+        dataclasses.replace(w, target=target) if w.target == target else w for w in resolution.alternatives
+    )
+    return dataclasses.replace(resolution, target=target, alternatives=tuple(ways))
 
 
 def lock(
@@ -110,17 +110,13 @@ def build(
     verify: bool = True,
     progress: Progress = SILENT,
 ) -> Built:
-    """Builds a lock, or the one in a folder.
-
-    A failure on the GPU is among the findings, and keeps the build.
-    """
+    """Builds a lock, or the one in a folder. A failure on the GPU is a finding, and undoes nothing."""
     from envsmith.workflows.create import Creator, Placement
 
     if not isinstance(lock, Lock | str | PathLike):
         raise wrong("lock", lock, "what `lock` returned, or the folder that it wrote")
-    placement = Placement(
-        name=optional(as_text, name, "name"), prefix=optional(as_path, prefix, "prefix"), check=verify
-    )
+    name, prefix = optional(as_text, name, "name"), optional(as_path, prefix, "prefix")
+    placement = Placement(name=name, prefix=prefix, check=verify)
     with _own_errors():
         creator = Creator(placement, lambda old, changes: replace, load_settings(), progress)
         created = (
@@ -144,28 +140,26 @@ def verify(
     place = place.prefix if isinstance(place, Environment) else place
     with _own_errors():
         # Text stays text, as it may be a name.
-        prefix = find_prefix(
-            place if isinstance(place, str) else as_path(place, "environment"), load_settings()
-        )
-        return verify_environment(
-            prefix, None if target is None else _with_options(_as_target(target)), progress
-        )
+        place = place if isinstance(place, str) else as_path(place, "environment")
+        prefix = find_prefix(place, load_settings())
+        target = None if target is None else _with_options(_as_target(target))
+        return verify_environment(prefix, target, progress)
 
 
 def _as_target(target: Target | Gpus) -> Target:
     if isinstance(target, Target):
-        return checked_target(target)
+        return arguments.checked_target(target)
     if target is None:
         raise wrong("target", target, '"auto" for this machine, or "none" for the CPU')
-    gpus = several(as_gpu_or_name, target, "target")
+    gpus = several(arguments.as_gpu_or_name, target, "target")
     if all(isinstance(each, str) for each in gpus):
         return find_target(gpu=gpus or "none")
-    return Target(platform=values.default_platform(), gpus=as_gpus(gpus, "target"))
+    return Target(platform=values.default_platform(), gpus=arguments.as_gpus(gpus, "target"))
 
 
 def _with_options(target: Target) -> Target:
     """So that suggested commands ask for this target, and not for the machine that runs them."""
-    if target in _found_targets:
+    if isinstance(target.options, _FoundOptions) and target.options.target == target:
         return target
     return dataclasses.replace(target, options=targets.options_for(target))
 

@@ -29,10 +29,8 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
         return
     # Shells expand what a prompt holds, so it gets only plain characters.
     values = {"PREFIX": str(layout.prefix), "PROMPT": "(" + re.sub(r"[^\w.+-]", "_", name) + ") "}
-    write_text(
-        layout.activate,
-        filled(__file__, "activate.sh", {key: shlex.quote(each) for key, each in values.items()}),
-    )
+    quoted = {key: shlex.quote(value) for key, value in values.items()}
+    write_text(layout.activate, filled(__file__, "activate.sh", quoted))
 
     on, off = [], []
     for variable, value in lock.runtime_variables().items():
@@ -42,7 +40,7 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
         )
         off.append(f'if [ -n "${{{flag}-}}" ]; then unset {variable} {flag}; fi')
     if lock.stack.libraries:
-        # LD_LIBRARY_PATH outranks the wiring, so where a user has one, the right libraries must lead it.
+        # LD_LIBRARY_PATH is searched before the links, so if the user has set it, ours go first in it.
         lead = '"$CONDA_PREFIX"/' + (layout.cuda_root / "lib").relative_to(layout.prefix).as_posix() + ":"
         on.append(
             f'if [ -n "${{LD_LIBRARY_PATH-}}" ]; then export LD_LIBRARY_PATH={lead}"$LD_LIBRARY_PATH"; fi'
@@ -71,21 +69,17 @@ def run_in(environment: Environment, command: Sequence[str]) -> int:
     # Windows would look beside envsmith's own Python first.
     program = shutil.which(command[0], path=variables["PATH"])
     if program is None:
-        raise InputError(
-            f'there is no program "{command[0]}" in {environment.name} or on PATH', hint="check its name"
-        )
+        message = f'there is no program "{command[0]}" in {environment.name} or on PATH'
+        raise InputError(message, hint="check its name")
     # Ctrl-C reaches the command itself, which decides what to do.
     signal.signal(signal.SIGINT, lambda *_: None)
     return subprocess.call([program, *command[1:]], env=variables)
 
 
-def reference(environment: Environment, named: bool) -> str:
-    return environment.name if named else str(environment.prefix)
-
-
 def usage(environment: Environment, *, named: bool) -> dict[str, str]:
     """Ways to use the environment, each with its line."""
     prefix, layout = environment.prefix, environment.layout
+    reference = environment.name if named else prefix
     known_to_conda = prefix.parent in (folder.absolute() for folder in conda_envs_dirs())
     tool = "micromamba" if os.environ.get("MAMBA_EXE") and not os.environ.get("CONDA_EXE") else "conda"
     python = str(layout.python_for_r).replace("\\", "\\\\").replace('"', '\\"')
@@ -95,8 +89,6 @@ def usage(environment: Environment, *, named: bool) -> dict[str, str]:
         own = {"in cmd": f'"{layout.activate}"', "in PowerShell": f"& '{script}'"}
     return own | {
         f"with {tool}": command_line([tool, "activate", prefix.name if known_to_conda else prefix]),
-        "for one command": command_line(
-            ["envsmith", "run", reference(environment, named), "--", "python", "train.py"]
-        ),
+        "for one command": command_line(["envsmith", "run", reference, "--", "python", "train.py"]),
         "in R": f'Sys.setenv(RETICULATE_PYTHON = "{python}")',
     }

@@ -2,12 +2,15 @@
 
 import os
 import re
+from itertools import product
 from pathlib import Path
 
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled
+
+_EVENTS = ("activate", "deactivate")
 
 
 def write_windows_activation(lock: Lock, layout: Layout, name: str) -> None:
@@ -22,12 +25,10 @@ def write_windows_activation(lock: Lock, layout: Layout, name: str) -> None:
     for script in ("activate.bat", "deactivate.bat", "Activate.ps1"):
         _write(layout.scripts / script, filled(__file__, script, values))
 
-    lines: dict[tuple[str, str], list[str]] = {
-        (e, s): [] for e in ("activate", "deactivate") for s in ("bat", "ps1")
-    }
+    lines: dict[tuple[str, str], list[str]] = {key: [] for key in product(_EVENTS, ("bat", "ps1"))}
     for variable, value in lock.runtime_variables().items():
         flag = f"_ENVSMITH_SET_{variable}"
-        # cmd reads a script in the console's code page, a line at a time. Python sets the others itself.
+        # cmd would garble any other value, so those are left to Python's start-up script.
         if value.isascii() and value.isprintable():
             text = re.sub(r'[&|<>^"()]', r"^\g<0>", value).replace("%", "%%")
             lines["activate", "bat"].append(f"@if not defined {variable} set {flag}=1& set {variable}={text}")
@@ -49,5 +50,5 @@ def activated_variables(lock: Lock, layout: Layout) -> dict[str, str]:
 
 
 def _write(path: Path, text: str) -> None:
-    # Windows PowerShell takes a file for UTF-8 only by its mark.
+    # Windows PowerShell takes a file for UTF-8 only if it has a byte-order mark.
     write_text(path, "\ufeff" * (path.suffix == ".ps1") + text.replace("\n", "\r\n"))

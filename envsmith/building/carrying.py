@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from pathlib import Path
 
 SetAside = list[tuple[Path, Path]]
-"""Each path that was taken, and the one used in its place."""
+"""Each path that two files claimed, and the spare name that one of them got."""
 _MOST_GUARDED = 20_000
 
 
@@ -19,8 +19,8 @@ def spare_name(path: Path) -> Path:
     return next(spare for end in endings if not os.path.lexists(spare := path.with_name(path.name + end)))
 
 
-def carry(source: Path, root: Path, path: str) -> SetAside:
-    """Moves `source` to `path` under `root`. What is there already keeps its name."""
+def carry(entry: Path, root: Path, path: str) -> SetAside:
+    """Moves `entry` to `path` under `root`. What is there already keeps its name."""
     folder, aside = root, []
     *parents, name = path.split("/")
     for parent in parents:
@@ -28,39 +28,39 @@ def carry(source: Path, root: Path, path: str) -> SetAside:
         if os.path.lexists(folder) and not _is_folder(folder):
             aside.append((folder, folder := spare_name(folder)))
         folder.mkdir(exist_ok=True)
-    return aside + merge(source, folder / name)
+    return aside + merge(entry, folder / name)
 
 
-def merge(source: Path, destination: Path, *, displace: bool = False) -> SetAside:
-    """Of two files that differ, `source` takes a spare name, or with `displace` the other one does."""
+def merge(entry: Path, destination: Path, *, displace: bool = False) -> SetAside:
+    """Of two files that differ, `entry` takes a spare name, or with `displace` the other one does."""
     if not os.path.lexists(destination):
-        source.rename(destination)
+        entry.rename(destination)
         return []
-    if _is_folder(source) and _is_folder(destination):
-        entries = sorted(source.iterdir())
+    if _is_folder(entry) and _is_folder(destination):
+        entries = sorted(entry.iterdir())
         aside = [pair for each in entries for pair in merge(each, destination / each.name, displace=displace)]
-        source.rmdir()
+        entry.rmdir()
         return aside
-    if are_equal(source, destination):
-        source.unlink()
+    if _are_equal(entry, destination):
+        entry.unlink()
         return []
     spare = spare_name(destination)
     if displace:
         destination.rename(spare)
-    source.rename(destination if displace else spare)
+    entry.rename(destination if displace else spare)
     return [(destination, spare)]
 
 
-def are_equal(one: Path, other: Path) -> bool:
+def _are_equal(one: Path, other: Path) -> bool:
     if one.is_symlink() or other.is_symlink():
         return one.is_symlink() and other.is_symlink() and one.readlink() == other.readlink()
     return one.is_file() and other.is_file() and filecmp.cmp(one, other, shallow=False)
 
 
 def link_copies(root: Path, names: Iterable[str], copies: Path) -> None:
-    """Hard links to the files in those entries, which outlast an installer that replaces one.
+    """Hard-links the files under `names` into `copies`, so that they survive an installer overwriting them.
 
-    The nearest come first, and a data set's are not all linked.
+    It goes breadth first and stops at a limit, since a data set may have millions of files.
     """
     waiting = deque(map(Path, names))
     for _ in range(_MOST_GUARDED):
@@ -70,7 +70,7 @@ def link_copies(root: Path, names: Iterable[str], copies: Path) -> None:
         with contextlib.suppress(OSError, NotImplementedError):
             if _is_folder(root / path):
                 entries = itertools.islice((root / path).iterdir(), _MOST_GUARDED // 10)
-                waiting += (path / entry.name for entry in entries)
+                waiting += (path / each.name for each in entries)
             else:
                 (copies / path).parent.mkdir(parents=True, exist_ok=True)
                 os.link(root / path, copies / path, follow_symlinks=os.name == "nt")

@@ -8,7 +8,6 @@ from envsmith.building.environment import Environment
 from envsmith.building.installed import not_from_conda
 from envsmith.building.wiring import broken_wiring
 from envsmith.matrix.frameworks import framework_named
-from envsmith.released import FRAMEWORK
 
 _SHOWN_LINKS = 3
 
@@ -26,21 +25,20 @@ def find_drift(environment: Environment) -> Drift:
     conda = {name: f"{version} {build}" for name, version, build in records}
     pypi: dict[str, str] = {}
     changed, added = [], []
-    own, tensorflows = (
-        canonicalize_name(lock.stack.build.distribution),
-        framework_named(FRAMEWORK).distributions,
-    )
+    builds = lock.stack.builds
+    own = {canonicalize_name(build.distribution) for build in builds}
+    titles = {name: each.title for each in builds for name in framework_named(each.framework).distributions}
     for found in not_from_conda(layout):
         name: str = canonicalize_name(found.metadata["Name"])
-        if name in tensorflows and (name != own or name in pypi):
-            changed.append(f"{name} {found.version} is a second TensorFlow")
+        if name in titles and (name not in own or name in pypi):
+            changed.append(f"{name} {found.version} is a second {titles[name]}")
         elif name in pypi and found.version != pypi[name]:
             changed.append(f"{name} is installed twice, as {pypi[name]} and as {found.version}")
         else:
             pypi[name] = found.version
     locked_conda = {each.name: f"{each.version} {each.build}" for each in lock.conda}
     locked_pypi = {each.name: each.version for each in lock.pypi}
-    # A project's version moves with its code.
+    # A local project's version may change with its code, which is no drift.
     locked_pypi |= {each.name: pypi[each.name] for each in lock.pypi if not each.sha256 and each.name in pypi}
 
     for locked, present in ((locked_conda, conda), (locked_pypi, pypi)):
@@ -50,9 +48,8 @@ def find_drift(environment: Environment) -> Drift:
             elif canonicalize_version(present[name]) != canonicalize_version(version):
                 changed.append(f"{name} is {present[name]}, and the lock has {version}")
         added += [f"{name} {version}" for name, version in sorted(present.items()) if name not in locked]
-    gone = [path for path in (layout.python, layout.activate) if not path.exists()] + broken_wiring(
-        lock, layout
-    )
+    gone = [path for path in (layout.python, layout.activate) if not path.exists()]
+    gone += broken_wiring(lock, layout)
     changed += [f"{path.relative_to(layout.prefix)} is missing" for path in gone[:_SHOWN_LINKS]]
     if len(gone) > _SHOWN_LINKS:
         changed.append(f"{len(gone) - _SHOWN_LINKS} more links are missing")

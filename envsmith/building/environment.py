@@ -26,7 +26,7 @@ class Environment:
     description: str
     created: str
     owned: tuple[str, ...]
-    """The entries at the top of the prefix that the build made. They may hold files of the user's too."""
+    """The entries at the top of the prefix that envsmith made. They may hold files of the user's too."""
     recipe: str | None = None
     commit: str | None = None
     """Of the team repository that the recipe came from."""

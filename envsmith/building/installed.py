@@ -11,7 +11,7 @@ from envsmith.building.pip_guard import is_alias
 
 
 def not_from_conda(layout: Layout) -> Iterator[Distribution]:
-    """setup.py and old pips name no installer, so only conda's records tell their work from its own."""
+    """Where no INSTALLER file says who installed one (setup.py, old pips), conda's records decide."""
 
     @cache
     def of_conda() -> set[Path]:
@@ -34,11 +34,8 @@ def _easy_installed(site_packages: Path) -> list[Path]:
     """The eggs, zipped or not, and the projects of `setup.py develop`."""
     listing = site_packages / "easy-install.pth"
     lines = listing.read_text(errors="replace").splitlines() if listing.is_file() else []
-    return [
-        site_packages / line.strip()
-        for line in lines
-        if line.strip() and not line.startswith(("#", "import "))
-    ]
+    paths = (line.strip() for line in lines if not line.startswith(("#", "import ")))
+    return [site_packages / path for path in paths if path]
 
 
 def _files(record: Path) -> list[str]:

@@ -33,7 +33,7 @@ class Inventory:
     """Paths from the prefix. A folder stands for all that is in it."""
 
     ours: list[str] = field(default_factory=list)
-    """In an order in which they can be deleted: what tells whose a file is comes after that file."""
+    """In the order for deleting: a package's list of files comes after the files that it lists."""
     folders: list[str] = field(default_factory=list)
     """Those that hold something of ours, the deepest first."""
     added: list[str] = field(default_factory=list)
@@ -52,25 +52,26 @@ class Claims:
         self._root = root
         self._built = _built_at(root)
         self._files: dict[str, tuple[float, tuple[str, ...]]] = {}
-        """Each file's digests, which matter only if it changed after that time."""
-        self._whole = {_key(name) for name in (OWN_FOLDER, *_OF_INSTALLERS, "conda-meta/history")}
+        """For each file, when it was written and its digests. Only a file that is newer is hashed."""
+        self._wholly_ours = {_key(name) for name in (OWN_FOLDER, *_OF_INSTALLERS, "conda-meta/history")}
+        """Entries that are ours with all that is in them, edited or not."""
         self._link_names: set[str] = set()
         self._claim_conda()
         self._claim_pypi()
         self._claim_own(lock or _lock_in(root))
         for path in underway:
             if path.endswith("/"):
-                self._whole.add(_key(path))
+                self._wholly_ours.add(_key(path))
             else:
                 self._claim(path)
         self._folders: set[str] = set()
-        for path in (*self._files, *self._whole):
+        for path in (*self._files, *self._wholly_ours):
             while (path := path.rpartition(os.sep)[0]) and path not in self._folders:
                 self._folders.add(path)
 
     def __contains__(self, path: str) -> bool:
         key = _key(path)
-        return key in self._files or key in self._folders or key in self._whole
+        return key in self._files or key in self._folders or key in self._wholly_ours
 
     def inventory(self, ignored: Collection[str] = ()) -> Inventory:
         found, waiting = Inventory(), [""]
@@ -82,7 +83,7 @@ class Claims:
                 key, is_folder = os.path.normcase(path), entry.is_dir(follow_symlinks=False)
                 if path in ignored:
                     continue
-                if key in self._whole:
+                if key in self._wholly_ours:
                     lists.append(path)
                 elif self._is_temporary(entry) or (folder and self._is_by_product(entry)):
                     files.append(path)
@@ -120,7 +121,7 @@ class Claims:
 
     def _claim_conda(self) -> None:
         for record in self._root.glob("conda-meta/*-*-*.json"):
-            self._whole.add(self._relative(record))
+            self._wholly_ours.add(self._relative(record))
             with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
                 listed, since = json.loads(record.read_bytes()), max(self._built, record.stat().st_mtime)
                 for path in listed["files"]:
@@ -137,7 +138,7 @@ class Claims:
             return
         start = self._relative(site)
         for info in (*site.glob("*.dist-info"), *eggs_in(site)):
-            self._whole.add(self._relative(info))
+            self._wholly_ours.add(self._relative(info))
             with contextlib.suppress(OSError, ValueError, csv.Error):
                 if info.suffix == ".egg-info":
                     for line in (info / "installed-files.txt").read_text(encoding="utf-8").splitlines():
@@ -153,7 +154,7 @@ class Claims:
             targets = (original, os.path.relpath(original, link.parent))
             self._claim(self._relative(link), self._built, *(f"-> {target}" for target in targets))
             if original.is_relative_to(layout.shared):  # A repair may have added it since the build.
-                self._whole.add(self._relative(original))
+                self._wholly_ours.add(self._relative(original))
         try:
             for path, digest in json.loads((self._root / _WRITTEN).read_bytes()).items():
                 self._claim(path, -math.inf if self._built < math.inf else math.inf, digest)
@@ -161,7 +162,7 @@ class Claims:
             # Release 0.1.0 noted no digests, so there only a file's time tells of an edit.
             for file in _own_files(layout):
                 self._claim(self._relative(file), self._built, _UNKNOWN)
-            # A link is no longer planned once its package is gone.
+            # The links of a package that was removed since cannot be planned, so they are told by name.
             self._link_names = {link.name for link in layout.cuda_root.rglob("*") if link.is_symlink()}
 
     def _relative(self, path: Path) -> str:
@@ -169,7 +170,7 @@ class Claims:
 
 
 def note_written(lock: Lock, layout: Layout) -> None:
-    """Keeps the digest of each file that envsmith itself wrote, to tell an edit by."""
+    """Stores the digest of each file that envsmith itself wrote, so that an edit can be noticed."""
     written = {
         file.relative_to(layout.prefix).as_posix(): _digest(file)
         for file in (*_own_files(layout), *_links(lock, layout))
@@ -231,7 +232,7 @@ def _built_at(root: Path) -> float:
         record = record_path(root).stat()
     except OSError:
         return math.inf
-    # A record that was restored from a copy is older than its files. Of those, the hooks were written last.
+    # A record restored from a copy may be older than the build's files, of which the hooks are the newest.
     hooks = (hook.lstat().st_mtime for hook in root.glob("etc/conda/deactivate.d/envsmith.*"))
     return max(record.st_mtime, min(record.st_ctime, max(hooks, default=0)))
 
@@ -251,16 +252,12 @@ def _layout_of(root: Path, lock: Lock | None) -> Layout:
 
 
 def _links(lock: Lock | None, layout: Layout) -> dict[Path, Path]:
-    # A library may be half written, or gone. No link is made before all are whole.
+    # Planning fails on a library that is gone or half written. In the latter case no link exists yet.
     with contextlib.suppress(Exception):
         return planned_links(lock, layout) if lock else {}
     return {}
 
 
 def _own_files(layout: Layout) -> list[Path]:
-    shared = [
-        path
-        for path in layout.shared.rglob("*")
-        if (path.is_symlink() or not path.is_dir()) and _BYTECODE not in path.parts
-    ]
-    return [*layout.own_files, *shared]
+    shared = (path for path in layout.shared.rglob("*") if path.is_symlink() or not path.is_dir())
+    return [*layout.own_files, *(path for path in shared if _BYTECODE not in path.parts)]

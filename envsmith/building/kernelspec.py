@@ -1,4 +1,4 @@
-"""A Jupyter kernel for an environment."""
+"""The kernelspec by which Jupyter starts an environment's Python."""
 
 import contextlib
 import json
@@ -12,53 +12,52 @@ from envsmith.building.activation import activated
 from envsmith.building.environment import Environment
 from envsmith.system.files import write_text
 
-REQUIREMENT = "ipykernel"
+IPYKERNEL = "ipykernel"
 
 
-def register_kernel(environment: Environment) -> str:
-    """Returns the kernel's name. One of that name that is not this environment's is left alone."""
-    if own := kernels_of(environment.prefix):
+def register_kernelspec(environment: Environment) -> str:
+    """Returns its name. One of that name that is not this environment's is left alone."""
+    if own := _kernelspecs_of(environment.prefix):
         folder = own[0]
     else:
         stem = re.sub(r"[^a-z0-9._-]+", "-", environment.name.lower()).strip("-.") or "envsmith"
         names = (stem if number == 1 else f"{stem}-{number}" for number in range(1, 1000))
-        folder = next(place for name in names if not (place := _kernels_folder() / name).exists())
+        folder = next(place for name in names if not (place := _jupyter_folder() / name).exists())
     launch = [str(environment.python), "-m", "ipykernel_launcher", "-f", "{connection_file}"]
+    build = environment.lock.stack.build
     spec = {
         "argv": launch if environment.layout.windows else activated(environment.prefix, launch),
-        "display_name": f"{environment.name} ({environment.lock.stack.build})",
+        "display_name": f"{environment.name} ({build})",
         "language": "python",
         "metadata": {"envsmith_prefix": str(environment.prefix)},
     }
     if own:
-        # What the user has added or changed stays. Only the version in our own title moves on.
+        # What the user has added or changed stays. Only a title that envsmith wrote is renewed.
         earlier = json.loads((folder / "kernel.json").read_bytes())
-        if re.fullmatch(r".* \(TensorFlow \S+\)", str(earlier.get("display_name"))):
+        if re.fullmatch(rf".* \({re.escape(build.title)} \S+\)", str(earlier.get("display_name"))):
             del earlier["display_name"]
         spec |= earlier
     write_text(folder / "kernel.json", json.dumps(spec, indent=2) + "\n")
     return folder.name
 
 
-def kernels_of(prefix: Path) -> list[Path]:
+def _kernelspecs_of(prefix: Path) -> list[Path]:
     found = []
-    for spec in sorted(_kernels_folder().glob("*/kernel.json")):
+    for spec in sorted(_jupyter_folder().glob("*/kernel.json")):
         with contextlib.suppress(OSError, ValueError, KeyError, TypeError):
-            if (
-                Path(json.loads(spec.read_bytes())["metadata"]["envsmith_prefix"]).resolve()
-                == prefix.resolve()
-            ):
+            owner = Path(json.loads(spec.read_bytes())["metadata"]["envsmith_prefix"])
+            if owner.resolve() == prefix.resolve():
                 found.append(spec.parent)
     return found
 
 
-def remove_kernels(prefix: Path) -> None:
-    for folder in kernels_of(prefix):
+def remove_kernelspecs(prefix: Path) -> None:
+    for folder in _kernelspecs_of(prefix):
         (folder / "kernel.json").unlink()
         with contextlib.suppress(OSError):  # Other files there are the user's.
             folder.rmdir()
 
 
-def _kernels_folder() -> Path:
+def _jupyter_folder() -> Path:
     named = os.environ.get("JUPYTER_DATA_DIR")
     return (Path(named) if named else platformdirs.user_data_path("jupyter", False, roaming=True)) / "kernels"

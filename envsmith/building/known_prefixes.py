@@ -8,31 +8,31 @@ from typing import Literal
 from envsmith.system.files import replacing
 from envsmith.system.settings import data_dir
 
-Shelf = Literal["built", "unfinished", "left"]
-"""The last has those where only the user's files were left, and which may be built in again."""
+State = Literal["built", "unfinished", "left"]
+"""In a prefix that is "left", only the user's files remain, and envsmith may build there again."""
 
 
-def remember(shelf: Shelf, prefix: Path) -> None:
+def remember(state: State, prefix: Path) -> None:
     # A container's or a compute node's home may be read-only, and the prefix itself has all that matters.
-    with contextlib.suppress(OSError), replacing(_entry(shelf, prefix)) as temporary:
+    with contextlib.suppress(OSError), replacing(_entry(state, prefix)) as temporary:
         temporary.write_bytes(os.fsencode(prefix))
 
 
-def forget(shelf: Shelf, prefix: Path) -> None:
+def forget(state: State, prefix: Path) -> None:
     with contextlib.suppress(OSError):
-        _entry(shelf, prefix).unlink()
+        _entry(state, prefix).unlink()
 
 
-def remembered(shelf: Shelf) -> list[Path]:
+def remembered(state: State) -> list[Path]:
     prefixes = []
     with contextlib.suppress(OSError):
-        for entry in sorted((data_dir() / shelf).glob("[!.]*")):
+        for entry in sorted((data_dir() / state).glob("[!.]*")):
             with contextlib.suppress(OSError):
                 prefixes.append(Path(os.fsdecode(entry.read_bytes())))
     return prefixes
 
 
-def _entry(shelf: Shelf, prefix: Path) -> Path:
+def _entry(state: State, prefix: Path) -> Path:
     import hashlib
 
-    return data_dir() / shelf / hashlib.sha256(os.fsencode(prefix)).hexdigest()[:16]
+    return data_dir() / state / hashlib.sha256(os.fsencode(prefix)).hexdigest()[:16]

@@ -13,7 +13,7 @@ def skipped_scripts(prefix: Path) -> list[Finding]:
         for moment in ("pre", "post")
         for script in sorted(prefix.glob(pattern.format(moment)))
     ]
-    notices = packaging_facts().scripts_with_only_a_licence
+    harmless = packaging_facts().scripts_with_only_a_licence
     return [
         Finding(
             code="link-script-skipped",
@@ -23,5 +23,5 @@ def skipped_scripts(prefix: Path) -> list[Finding]:
             fix=f"if {name} does not work, read that script, and run it with PREFIX set to the environment",
         )
         for script in scripts
-        if (name := script.name[1:].rsplit("-", 2)[0]) not in notices
+        if (name := script.name[1:].rsplit("-", 2)[0]) not in harmless
     ]

@@ -9,12 +9,12 @@ from packaging.utils import canonicalize_name
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import framework_named
-from envsmith.released import FRAMEWORK
+from envsmith.model import StackBuild
 from envsmith.solving.stubs import write_stub
 from envsmith.system.files import write_text
 
-_HEADER = """# Written by envsmith: what pip must leave as it is for TensorFlow to work.
-# A package that asks for TensorFlow under another of its names gets an empty wheel of that name.
+_HEADER = """# Written by envsmith: what pip must leave as it is for {0} to work.
+# A package that asks for {0} under another of its names gets an empty wheel of that name.
 """
 _ALIAS = "envsmith.alias"
 """Ends the version of those wheels. No index has such a version, so pip can take no other file."""
@@ -22,18 +22,19 @@ _ALIAS = "envsmith.alias"
 
 def write_pip_guard(lock: Lock, layout: Layout) -> None:
     stack = lock.stack
-    own = canonicalize_name(stack.build.distribution)
     installed = {package.name: package.version for package in lock.pypi}
-    chosen = {own, *(canonicalize_name(each.name) for each in stack.packages)}
+    own = [canonicalize_name(build.distribution) for build in stack.builds]
+    chosen = {*own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
-    lines += _aliases(own, stack.build.release, layout.shared / "aliases")
-    lines += [*stack.bounds, *_declared(own, layout)]
+    lines += [line for build in stack.builds for line in _aliases(build, layout.shared / "aliases")]
+    lines += [*stack.bounds, *(line for name in own for line in _declared(name, layout))]
     for companion in map(Requirement, stack.companions):
         version = installed.get(canonicalize_name(companion.name))
         if version is None or companion.specifier.contains(version, prereleases=True):
             lines.append(str(companion))
     constraints = layout.shared / "constraints.txt"
-    write_text(constraints, _HEADER + "".join(f"{line}\n" for line in dict.fromkeys(lines)))
+    header = _HEADER.format(" and ".join(build.title for build in stack.builds))
+    write_text(constraints, header + "".join(f"{line}\n" for line in dict.fromkeys(lines)))
     # pip splits this value at spaces, which a URL does not have.
     write_text(layout.pip_config, f"[install]\nconstraint = {constraints.as_uri()}\n")
 
@@ -42,10 +43,10 @@ def is_alias(distribution: Distribution) -> bool:
     return (distribution.metadata["Version"] or "").endswith(f"+{_ALIAS}")
 
 
-def _aliases(own: str, release: str, folder: Path) -> list[str]:
-    """None is installed until a package asks for it, so `pip list` shows one TensorFlow until then."""
-    version = f"{release.partition('+')[0]}+{_ALIAS}"
-    names = [name for name in framework_named(FRAMEWORK).distributions if name != own]
+def _aliases(build: StackBuild, folder: Path) -> list[str]:
+    """Empty wheels under the framework's other names. None is installed until a package asks for it."""
+    own, version = canonicalize_name(build.distribution), f"{build.release.partition('+')[0]}+{_ALIAS}"
+    names = [name for name in framework_named(build.framework).distributions if name != own]
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         write_stub(name, version, folder)
@@ -53,7 +54,7 @@ def _aliases(own: str, release: str, folder: Path) -> list[str]:
 
 
 def _declared(name: str, layout: Layout) -> list[str]:
-    """pip upgrades past what an installed package requires, and only warns."""
+    """What that package requires. pip would upgrade beyond it, and only warn."""
     lines = []
     for distribution in distributions(name=name, path=[str(layout.site_packages)]):
         for text in distribution.requires or ():

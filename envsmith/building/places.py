@@ -17,7 +17,8 @@ from envsmith.system.settings import Settings
 Choose = Callable[[str, list[Path]], Path | None]
 """Asked which of those folders a name stands for. None is no answer."""
 _MARKS_OF_ENVIRONMENTS = (OWN_FOLDER, "conda-meta", "pyvenv.cfg", "bin/python", "Scripts/python.exe")
-_LONGEST_ON_WINDOWS = 110
+_LONGEST_ON_WINDOWS = 250
+"""Its limit of 260 characters for a path, with some to spare."""
 _FILE_SYSTEM_KEY = r"SYSTEM\CurrentControlSet\Control\FileSystem"
 
 
@@ -40,15 +41,15 @@ def absolute_prefix(path: Path | str) -> Path:
     return Path(os.path.abspath(os.path.expanduser(path)))  # noqa: PTH100, PTH111 (symlinks stay as typed)
 
 
-def longest_prefix() -> int:
-    """The longest in which Python can still import every module of TensorFlow."""
+def longest_prefix(longest_path: int) -> int:
+    """The longest in which a file with a path of that length can still be opened."""
     if sys.platform == "win32":
         import winreg
 
         with contextlib.suppress(OSError), winreg.OpenKey(winreg.HKEY_LOCAL_MACHINE, _FILE_SYSTEM_KEY) as key:
             if winreg.QueryValueEx(key, "LongPathsEnabled")[0]:
                 return sys.maxsize
-        return _LONGEST_ON_WINDOWS
+        return _LONGEST_ON_WINDOWS - longest_path
     return sys.maxsize
 
 
@@ -91,7 +92,7 @@ def find_prefix(reference: str | Path, settings: Settings, choose: Choose | None
         if os.path.isdir(path) and (not named or path.resolve() in map(Path.resolve, named)):  # noqa: PTH112
             return path
         # A project's folder often has the name of its environment, and is not meant.
-        here = [path] * any(os.path.lexists(path / mark) for mark in _MARKS_OF_ENVIRONMENTS)
+        here = [path] if any(os.path.lexists(path / mark) for mark in _MARKS_OF_ENVIRONMENTS) else []
         if named:
             return one_of(text, [*here, *named], choose)
         known = [each.name for each in list_environments(settings)]
@@ -114,7 +115,7 @@ def named_prefixes(name: str, settings: Settings) -> list[Path]:
 
 
 def is_far_guess(reference: str, prefix: Path, settings: Settings) -> bool:
-    """Whether a name matched no more than the end of a prefix that was given somewhere else."""
+    """Whether a name led to an environment that is neither here nor in a folder for named ones."""
     meant = [absolute_prefix(reference), *(folder / reference for folder in envs_folders(settings))]
     return is_name(reference) and prefix.resolve() not in map(Path.resolve, meant)
 
@@ -122,7 +123,5 @@ def is_far_guess(reference: str, prefix: Path, settings: Settings) -> bool:
 def one_of(name: str, folders: list[Path], choose: Choose | None) -> Path:
     if chosen := folders[0] if len(folders) == 1 else choose and choose(name, folders):
         return chosen
-    raise InputError(
-        f'"{name}" could mean {len(folders)} folders',
-        hint=f"give the path: {' or '.join(map(str, folders))}",
-    )
+    hint = f"give the path: {' or '.join(map(str, folders))}"
+    raise InputError(f'"{name}" could mean {len(folders)} folders', hint=hint)

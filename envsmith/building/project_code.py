@@ -19,7 +19,7 @@ from envsmith.system.files import sha256_of, write_text
 _NOTED = f"{OWN_FOLDER}/projects.json"
 _PACKAGING = ("pyproject.toml", "setup.py", "setup.cfg", "MANIFEST.in")
 _COMPILED = (".c", ".cc", ".cpp", ".cu", ".cuh", ".h", ".hpp", ".pyx", ".pxd", ".f", ".f90", ".rs")
-_NO_SOURCE = ("build", "dist", "__pycache__")
+_BUILD_OUTPUT = ("build", "dist", "__pycache__")
 _MARKS_OF_ENVIRONMENTS = ("conda-meta", "pyvenv.cfg")
 
 
@@ -88,7 +88,7 @@ def _files_in(root: Path) -> Iterator[Path]:
         inner[:] = [
             name
             for name in inner
-            if not (name.startswith(".") or name.endswith(".egg-info") or name in _NO_SOURCE)
+            if not (name.startswith(".") or name.endswith(".egg-info") or name in _BUILD_OUTPUT)
             and not any(os.path.lexists(Path(folder, name, mark)) for mark in _MARKS_OF_ENVIRONMENTS)
         ]
         start = Path(folder).relative_to(root)

@@ -24,14 +24,10 @@ site.addsitedir({!a})
 
 
 def check_prefix_suits(layout: Layout) -> None:
-    if within(layout.python_version, _INSTALLS_BY_DISTUTILS) and re.search(
-        r"\$[A-Za-z_]", str(layout.prefix)
-    ):
-        raise InputError(
-            f"Python {layout.python_version} takes the $ in {layout.prefix} for a variable, and "
-            "cannot install there",
-            hint="choose another place with --prefix",
-        )
+    prefix, python = layout.prefix, layout.python_version
+    if within(python, _INSTALLS_BY_DISTUTILS) and re.search(r"\$[A-Za-z_]", str(prefix)):
+        message = f"Python {python} takes the $ in {prefix} for a variable, and cannot install there"
+        raise InputError(message, hint="choose another place with --prefix")
 
 
 def quote_prefix(layout: Layout) -> None:
@@ -57,7 +53,7 @@ def quote_prefix(layout: Layout) -> None:
 
 
 def _quote_interpreter(script: Path, prefix: str) -> None:
-    """Where a #! line cannot hold the prefix, a shell line does, in double quotes that do not protect it."""
+    """A prefix that is unfit for a #! line is put in a shell line, whose double quotes still expand $."""
     text = script.read_bytes().decode(errors="replace")
     start = re.match(rf"""(#!/bin/sh\n'''exec' )"({re.escape(prefix)}/bin/[\w.]+)\"""", text)
     if start:

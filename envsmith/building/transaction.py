@@ -3,7 +3,7 @@
 Scripts hold the path that they were installed at, so a build happens in the prefix itself. The old
 environment waits in a work folder there, whose entries say how far things got:
 
-    plan.json   the entries that stay, whether the prefix existed, and the build; written first, deleted last
+    plan.json   the entries that stay, whether the prefix existed, and the lock; written first, deleted last
     copies/     hard links to the files in the entries that stay
     covered/    those of them whose paths the new environment has too
     moving/     the old environment on its way out or back in; the prefix has nothing new
@@ -87,7 +87,7 @@ def check_free(prefix: Path) -> None:
         raise InputError(f"{prefix} is not a folder", hint=hint, code="prefix-taken")
     if not prefix.exists():
         return
-    # In this order, a build that ends meanwhile shows either its work folder or its record.
+    # The work folder is looked for before the record, so a build that ends meanwhile shows one of them.
     others = [name for name in _entries(prefix) if name not in _HARMLESS]
     if others and not (prefix / _WORK).exists() and not read_environment(prefix) and not _was_left(prefix):
         shown = ", ".join(others[:3]) + (", ..." if len(others) > 3 else "")
@@ -102,7 +102,7 @@ def inventory_of(prefix: Path) -> Inventory:
 
 @contextlib.contextmanager
 def rebuilding(
-    prefix: Path, old: Inventory | None, build: Underway, set_aside: SetAside, *, existed: bool
+    prefix: Path, old: Inventory | None, underway: Underway, set_aside: SetAside, *, existed: bool
 ) -> Iterator[Callable[[], tuple[str, ...]]]:
     """Clear a held prefix for a build, which is undone unless it writes a record.
 
@@ -111,11 +111,11 @@ def rebuilding(
     """
 
     def made() -> tuple[str, ...]:
-        claims = Claims(prefix, build.lock)
+        claims = Claims(prefix, underway.lock)
         return tuple(name for name in _entries(prefix) if name in claims and name not in kept)
 
     try:
-        kept = _move_out(prefix, old, "old", {"existed": existed, "build": build.to_json()})
+        kept = _move_out(prefix, old, "old", {"existed": existed, "build": underway.to_json()})
         link_copies(prefix, kept, prefix / _WORK / "copies")
         yield made
     finally:
@@ -133,7 +133,7 @@ def delete(environment: Environment) -> list[str]:
             raise
         # With no room for a plan, the record goes last, so that a removal that was cut off can be repeated.
         _settle(prefix)
-        _strip(prefix, inventory)
+        _delete_ours(prefix, inventory)
     finally:
         _settle(prefix)
     _note_if_left(prefix)
@@ -184,11 +184,11 @@ def _settle(prefix: Path) -> SetAside:
     undo = old.exists() and not record_path(prefix).exists()
     set_aside: SetAside = []
     if undo or (work / "copies").exists():
-        build = Underway.from_json(plan["build"]) if undo and "build" in plan else None
-        claims = Claims(prefix, build.lock, build.paths()) if build else Claims(prefix)
+        underway = Underway.from_json(plan["build"]) if undo and "build" in plan else None
+        claims = Claims(prefix, underway.lock, underway.paths()) if underway else Claims(prefix)
         _keep_covered(work / "copies", claims, covered)
     if undo:
-        _strip(prefix, claims.inventory(ignored=(_WORK, _LOCK)))
+        _delete_ours(prefix, claims.inventory(ignored=(_WORK, _LOCK)))
         old.rename(moving)
     for name in _entries(covered) if covered.exists() else ():
         set_aside += merge(covered / name, prefix / name, displace=moving.exists())
@@ -199,7 +199,7 @@ def _settle(prefix: Path) -> SetAside:
     for folder in (old, work / "trash"):
         if folder.exists() and _entries(folder):
             set_aside += _carry_over(folder, prefix)
-    # Windows cannot delete a file that a program has open. Under a new name, such a rest is in nobody's way.
+    # Windows cannot delete a file that a program has open. Renamed, what remains blocks no later change.
     for folder in (old, work / "trash"):
         if folder.exists():
             folder.rename(work / f"gone-{os.urandom(4).hex()}")
@@ -213,6 +213,7 @@ def _settle(prefix: Path) -> SetAside:
 
 
 def _keep_covered(copies: Path, claims: Claims, covered: Path) -> None:
+    """Of the copies of the user's files, keeps those whose paths an installer may have written to."""
     if not copies.exists():
         return
     for path in sorted(copies.rglob("*"), reverse=True):
@@ -222,22 +223,22 @@ def _keep_covered(copies: Path, claims: Claims, covered: Path) -> None:
 
 
 def _carry_over(old: Path, prefix: Path) -> SetAside:
-    """What was in site-packages follows it to another version of Python."""
+    """Moves the user's files out of `old`. Those in site-packages go to the new Python's."""
     before, after = (
         (site := site_packages_in(root)) and f"{site.relative_to(root).as_posix()}/" for root in (old, prefix)
     )
     follows = before and after and record_path(prefix).exists()
     set_aside = []
     for path in Claims(old).inventory().users:
-        moved = (
-            f"{after}{path.removeprefix(before)}" if follows and before and path.startswith(before) else path
-        )
+        moved = path
+        if follows and before and path.startswith(before):
+            moved = f"{after}{path.removeprefix(before)}"
         set_aside += carry(old / path, prefix, moved)
     return set_aside
 
 
-def _strip(prefix: Path, inventory: Inventory) -> None:
-    """Deletes what is ours where it lies, which takes no room."""
+def _delete_ours(prefix: Path, inventory: Inventory) -> None:
+    """In place, so that it works on a full disk."""
     for path in inventory.ours:
         _remove(prefix / path)
     for path in inventory.folders:

@@ -26,6 +26,8 @@ _UNREADABLE = (OSError, ValueError, LookupError, TypeError, csv.Error)
 
 @dataclass(frozen=True)
 class Underway:
+    """A lock that is being installed, and the cache that it is installed from."""
+
     lock: Lock
     cache: Path
 

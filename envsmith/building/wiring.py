@@ -1,4 +1,4 @@
-"""Making TensorFlow find the CUDA libraries, ptxas and libdevice, with no activation and no variables.
+"""Making a framework find the CUDA libraries, ptxas and libdevice, with no activation and no variables.
 
 Files in an environment are hard links into the cache, so this only ever adds new ones.
 """
@@ -9,11 +9,14 @@ import os
 import shutil
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from envsmith.binaries.forwarder import forwarder
 from envsmith.binaries.linkage import read_search_path
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
+from envsmith.matrix import curated
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.late_libraries import DRIVER, late_libraries
 from envsmith.system.files import replacing, write_text
 from envsmith.system.resources import filled
@@ -22,20 +25,28 @@ _STARTUP = "_envsmith_startup"
 _LIBDEVICE = "libdevice.10.bc"
 
 
+class Wiring(NamedTuple):
+    loaders: str
+    longest_path: int
+
+
+def wiring_of(framework: str) -> Wiring:
+    return curated.row(Wiring, curated.document(framework_named(framework).data("wiring")))
+
+
 def wire(lock: Lock, layout: Layout) -> None:
     _make(planned_links(lock, layout), layout)
     script = filled(__file__, "startup.py", {})
     cuda_root = os.path.relpath(layout.cuda_root, layout.site_packages)
-    dll_folders = [
-        os.path.relpath(folder, layout.site_packages) for folder in layout.path_folders if layout.windows
-    ]
+    searched = layout.path_folders if layout.windows else []
+    dll_folders = [os.path.relpath(folder, layout.site_packages) for folder in searched]
     call = f"\n\nstart({cuda_root!a}, {dll_folders!a}, {lock.runtime_variables()!a})\n"
     write_text(layout.site_packages / f"{_STARTUP}.py", script + call)
     write_text(layout.site_packages / f"{_STARTUP}.pth", f"import {_STARTUP}\n")
 
 
 def add_late_links(lock: Lock, layout: Layout) -> list[Path]:
-    """Gives an environment those that it lacks, as one of an earlier envsmith does. Returns the new ones."""
+    """An earlier envsmith made no links for the libraries that are opened late. Returns those added."""
     links = _late_links(_main_links(lock, layout), lock, layout)
     lacking = {link: original for link, original in links.items() if not link.exists()}
     _make(lacking, layout)
@@ -43,15 +54,13 @@ def add_late_links(lock: Lock, layout: Layout) -> list[Path]:
 
 
 def broken_wiring(lock: Lock, layout: Layout) -> list[Path]:
-    """What `wire` made and is gone or leads nowhere. The library check answers for the late links."""
+    """What `wire` made and is gone or leads nowhere, except late links, which `verify` checks itself."""
     made = [layout.site_packages / f"{_STARTUP}{suffix}" for suffix in (".py", ".pth")]
-    made += [layout.cuda_root / "lib" / name for name in lock.stack.libraries if not layout.windows]
-    absent = (
-        name
-        for name in lock.stack.libraries
-        if not any((each / name).exists() for each in layout.path_folders)
-    )
-    made += [layout.conda_libraries / name for name in absent if layout.windows]
+    for name in lock.stack.libraries:
+        if not layout.windows:
+            made.append(layout.cuda_root / "lib" / name)
+        elif not any((folder / name).exists() for folder in layout.path_folders):
+            made.append(layout.conda_libraries / name)
     return [path for path in dict.fromkeys([*made, *_main_links(lock, layout)]) if not path.exists()]
 
 
@@ -81,7 +90,7 @@ def _driver_alias(layout: Layout) -> Path:
 
 
 def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path, Path]:
-    """What a library opens late goes beside it and beside each link to it, as its search starts there."""
+    """NVIDIA's libraries open others at first use, and look in the folder that they were loaded from."""
     files = {original.name: original for original in main.values()} | {DRIVER: _driver_alias(layout)}
     present = {*main, *main.values()}
     links: dict[Path, Path] = {}
@@ -97,11 +106,11 @@ def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path
 def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     if not lock.stack.libraries:
         return {}
-    # TensorFlow looks beside its own libraries, also when R embeds Python. Python's RPATH covers lib/,
+    # A framework looks beside its own libraries, also when R embeds Python. Python's RPATH covers lib/,
     # for NVIDIA's libraries that load one another. The CUDA root has nothing else, so it can go on
     # LD_LIBRARY_PATH without breaking ssh.
-    frameworks = layout.site_packages.glob("tensorflow*/libtensorflow_framework.so*")
-    beside = {_searched_by(file, layout) for file in frameworks}
+    patterns = (wiring_of(build.framework).loaders for build in lock.stack.builds)
+    beside = {_searched_by(file, layout) for each in patterns for file in layout.site_packages.glob(each)}
     folders = [*sorted(beside), layout.conda_libraries, layout.cuda_root / "lib"]
     # Windows has no RPATH. There the start-up script puts the DLLs' own folders on PATH.
     files = [] if layout.windows else _cuda_libraries(lock, layout)
@@ -118,7 +127,7 @@ def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
 
 
 def _searched_by(library: Path, layout: Layout) -> Path:
-    """Its own folder, or from 2.20, when its RUNPATH no longer has that, the first that it does have."""
+    """Its own folder, or if its search path leaves that out, the first there that is in site-packages."""
     listed = read_search_path(library)
     usable = [folder for folder in listed if folder.is_dir() and folder.is_relative_to(layout.site_packages)]
     return library.parent if library.parent in listed or not usable else usable[0]
@@ -134,10 +143,6 @@ def _cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
     files = [file for file in files if file.parent == layout.conda_libraries]
     # A metapackage's libraries are in the packages that it depends on.
     files += [file for name in lock.stack.libraries if (file := layout.conda_libraries / name).exists()]
-    files += [
-        file
-        for folder in layout.wheel_libraries
-        for file in sorted(folder.iterdir())
-        if not file.is_symlink()
-    ]
+    for folder in layout.wheel_libraries:
+        files += [file for file in sorted(folder.iterdir()) if not file.is_symlink()]
     return list({file.name: file for file in files if file.match(layout.row.library_pattern)}.values())

@@ -98,7 +98,7 @@ def _naming_its_gpus(target: Target) -> Target:
 
 
 def _laid_over(base: Request, options: RequestOptions) -> Request:
-    return _without_cleared_wheel(overlay(base, _given(options), tf_given=options.tf is not None))
+    return _without_cleared_wheel(overlay(base, _given(options), release_given=options.tf is not None))
 
 
 def _without_cleared_wheel(request: Request) -> Request:

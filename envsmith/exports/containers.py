@@ -27,10 +27,8 @@ _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*
 
 def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[str], None]) -> None:
     if is_windows(lock.target.platform):
-        raise InputError(
-            f"containers are Linux, and this lock is for {lock.target.platform}",
-            hint="add --platform linux-64",
-        )
+        message = f"containers are Linux, and this lock is for {lock.target.platform}"
+        raise InputError(message, hint="add --platform linux-64")
     nvidia = {}
     if lock.target.gpus:
         nvidia = {
@@ -42,6 +40,7 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[st
         }
     values = {
         "DOCKER_VARIABLES": "".join(f' \\\n    {name}="{value}"' for name, value in nvidia.items()),
+        "TITLE": lock.stack.build.title,
         "LIBRARIES": shlex.join(lock.stack.libraries),
         "NEEDS_DRIVER": "yes" if lock.stack.links_driver else "no",
     }
@@ -58,20 +57,17 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[st
 
 
 def _with_local_packages(lock: Lock, packages: Path, folder: Path) -> Lock:
-    """A build sees only its folder. It is gone afterwards, so nothing can stay editable."""
+    """Copies them in, as Docker sees only this folder. The image lacks it, so none can stay editable."""
 
     def left_behind(parent: str, names: list[str]) -> set[str]:
-        return _LEFT_BEHIND(parent, names) | {
-            name for name in names if Path(parent, name).resolve() == folder.resolve()
-        }
+        exports = {name for name in names if Path(parent, name).resolve() == folder.resolve()}
+        return _LEFT_BEHIND(parent, names) | exports
 
     pypi = []
     for package in lock.pypi:
         if package.url.startswith(("git+file:", "git+ssh:", "file:")):
-            hint = "lock it as a folder or an https URL"
-            raise InputError(
-                f"an image's build cannot reach {package.url}, where {package.name} is", hint=hint
-            )
+            message = f"an image's build cannot reach {package.url}, where {package.name} is"
+            raise InputError(message, hint="lock it as a folder or an https URL")
         if package.path:
             copy = packages / package.name / (package.path.name if package.path.is_file() else "source")
             copy.parent.mkdir(parents=True)
@@ -79,9 +75,8 @@ def _with_local_packages(lock: Lock, packages: Path, folder: Path) -> Lock:
                 shutil.copy(package.path, copy)
             else:
                 shutil.copytree(package.path, copy, symlinks=True, ignore=left_behind)
-            package = replace(
-                package, path=copy.resolve(), kind="project" if package.kind == "editable" else package.kind
-            )
+            kind = "project" if package.kind == "editable" else package.kind
+            package = replace(package, path=copy.resolve(), kind=kind)
         pypi.append(package)
     return replace(lock, pypi=tuple(pypi))
 

@@ -7,9 +7,8 @@ import tempfile
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from envsmith.building.carrying import spare_name
 from envsmith.errors import InputError
-from envsmith.exports.sealed import digest_of
+from envsmith.exports.sealed import digest_of, keep_earlier
 from envsmith.system.files import write_text
 
 _LISTING = ".envsmith-export"
@@ -40,32 +39,16 @@ def exporting(folder: Path, say: Callable[[str], None]) -> Iterator[Path]:
         names = sorted(entry.name for entry in draft.iterdir())
         new = {path: [digest] for name in names for path, digest in _digests(draft, name).items()}
         old = _read_digests(folder)
-        known = {path.partition("/")[0] for path in old}
-        # Nothing says whether these were changed since they were written.
-        untold = [name for name in names if name in listed and name not in known]
         present = {path: digest for name in names for path, digest in _digests(folder, name).items()}
-        unchanged = {
-            path for path, digest in present.items() if digest in old.get(path, []) + new.get(path, [])
-        }
+        unchanged = {path for path in present if present[path] in old.get(path, []) + new.get(path, [])}
         users = [path for path in present if path not in unchanged]
-        folders = {parent.as_posix() for path in new for parent in Path(path).parents}
-        for path in users:
-            in_the_way = path in folders or any(
-                each.as_posix() in new for each in (Path(path), *Path(path).parents)
-            )
-            if in_the_way and path.partition("/")[0] not in untold:
-                why = (
-                    "was changed since envsmith wrote it"
-                    if path in old
-                    else "exists, and envsmith did not write it"
-                )
-                raise InputError(f"{folder / path} {why}", hint=f"move it away, or {_ELSEWHERE}")
-        for name in untold:
-            if any(path.partition("/")[0] == name for path in users):
-                (folder / name).rename(spare := spare_name(folder / name))
-                say(f"The earlier {folder / name} may have changes of yours, so it is kept as {spare}.")
+        # Release 0.1.0 wrote these with no digests, so nothing tells whether the user changed them.
+        undigested = set(listed) - set(map(_top, old))
+        _check_not_in_the_way([path for path in users if _top(path) not in undigested], old, new, folder)
+        for name in sorted(undigested.intersection(map(_top, users))):
+            keep_earlier(folder / name, say)
         write_text(folder / _LISTING, "".join(f"{name}\n" for name in sorted({*names, *listed})))
-        # Until all have moved, a file may be of either export.
+        # If this is cut off, each file is the old export's or the new one's, so both digests count.
         _write_digests(folder, old | {path: old.get(path, []) + digests for path, digests in new.items()})
         for path in unchanged:
             (folder / path).unlink(missing_ok=True)
@@ -77,6 +60,22 @@ def exporting(folder: Path, say: Callable[[str], None]) -> Iterator[Path]:
         for empty in draft.rglob("*"):
             (folder / empty.relative_to(draft)).mkdir(parents=True, exist_ok=True)
         _write_digests(folder, {path: old[path] for path in old if path not in unchanged} | new)
+
+
+def _check_not_in_the_way(users: list[str], old: Digests, new: Digests, folder: Path) -> None:
+    new_folders = {parent.as_posix() for path in new for parent in Path(path).parents}
+    for path in users:
+        if path in new_folders or any(each.as_posix() in new for each in (Path(path), *Path(path).parents)):
+            why = (
+                "was changed since envsmith wrote it"
+                if path in old
+                else "exists, and envsmith did not write it"
+            )
+            raise InputError(f"{folder / path} {why}", hint=f"move it away, or {_ELSEWHERE}")
+
+
+def _top(path: str) -> str:
+    return path.partition("/")[0]
 
 
 def _digests(root: Path, name: str) -> dict[str, str]:

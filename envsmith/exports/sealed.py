@@ -45,9 +45,13 @@ def write_file(
     old = path.read_bytes() if path.exists() else b""
     # Release 0.1.0 wrote no digest.
     if old and not _SEAL.search(old) and _content_digest(old) != _content_digest(text.encode()):
-        path.rename(spare := spare_name(path))
-        say(f"The earlier {path} may have changes of yours, so it is kept as {spare}.")
+        keep_earlier(path, say)
     write_text(path, text, executable=executable)
+
+
+def keep_earlier(path: Path, say: Callable[[str], None]) -> None:
+    path.rename(spare := spare_name(path))
+    say(f"The earlier {path} may have changes of yours, so it is kept as {spare}.")
 
 
 def _head(path: Path) -> bytes:

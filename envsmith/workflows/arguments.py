@@ -5,6 +5,7 @@ from collections.abc import Callable, Iterable, Mapping
 from contextlib import suppress
 from dataclasses import replace
 from datetime import date, datetime
+from itertools import chain
 from pathlib import Path
 from typing import TypeVar
 
@@ -46,13 +47,13 @@ def as_path(value: object, name: str) -> Path:
 
 def as_request(value: object, name: str) -> Request:
     if isinstance(value, str):
-        return Request(tensorflow=value)
+        return Request().with_release(value)
     if not isinstance(value, Request):
         raise wrong(name, value, 'a Request, or a version as text, such as "2.10"')
     variables = value.variables.items() if isinstance(value.variables, Mapping) else value.variables
+    release = "latest" if value.release is None else as_text(value.release, f"Request.{value.framework}")
     return replace(
-        value,
-        tensorflow="latest" if value.tensorflow is None else as_text(value.tensorflow, "Request.tensorflow"),
+        value.with_release(release),
         python=optional(as_text, value.python, "Request.python"),
         cuda=optional(as_text, value.cuda, "Request.cuda"),
         flavor=optional(as_text, value.flavor, "Request.flavor"),
@@ -78,7 +79,7 @@ def checked_target(target: Target) -> Target:
         driver=driver and values.parse_driver(driver),
         glibc=glibc and values.parse_glibc(glibc),
         wsl=target.wsl or is_wsl(platform),
-        options=tuple(target.options),
+        options=target.options if isinstance(target.options, tuple) else tuple(target.options),
         warnings=tuple(target.warnings),
     )
 
@@ -94,9 +95,7 @@ def as_gpu_or_name(value: object, name: str) -> Gpu | str:
 
 def as_gpus(value: object, name: str) -> tuple[Gpu, ...]:
     given = several(as_gpu_or_name, value, name)
-    return tuple(
-        gpu for each in given for gpu in (names.parse_gpus(each) if isinstance(each, str) else [each])
-    )
+    return tuple(chain.from_iterable(names.parse_gpus(g) if isinstance(g, str) else [g] for g in given))
 
 
 def _as_capability(value: object, name: str) -> Capability:

@@ -6,6 +6,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envsmith.errors import InputError
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Request, Target
 from envsmith.spelling.commands import request_options
 
@@ -29,12 +30,14 @@ class Asked:
 
 @dataclass(frozen=True)
 class Aim:
+    """The target that was asked for."""
+
     target: Target
     name: str | None = None
     """The recipe's name for it, if it is exactly as the recipe has it."""
 
 
-def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
+def overlay(base: Request, given: Request, *, release_given: bool) -> Request:
     """Options replace a file's versions and its pins of the packages that they name, and add the rest."""
     from envsmith.system.requirements import parse_pip
 
@@ -44,14 +47,13 @@ def overlay(base: Request, given: Request, *, tf_given: bool) -> Request:
         for each in fields(Request)
         if (value := getattr(given, each.name)) != getattr(blank, each.name) and each.name not in _ADDED
     }
-    if tf_given:
-        changes["tensorflow"] = given.release
     # The file's paths start from its own folder, and these from here.
     added = [parse_pip(spec).with_absolute_path(spec) for spec in given.pip]
     pip, conda = _not_replaced(base, given) if given.pip or given.conda else (base.pip, base.conda)
-    shown = tuple(pair for pair in request_options(given) if tf_given or pair[0] != "--tf")
+    release_option = framework_named(given.framework).option
+    shown = tuple(pair for pair in request_options(given) if release_given or pair[0] != release_option)
     return replace(
-        base,
+        base.with_release(given.release) if release_given else base,
         **changes,
         options=(*(base.options or ()), *shown),
         pip=(*pip, *added),
@@ -87,9 +89,7 @@ def named_aim(recipe: "Recipe", name: str) -> Aim:
     from envsmith.system.faults import did_you_mean
 
     if name not in recipe.targets:
-        hint = (
-            did_you_mean(name, list(recipe.targets))
-            or f"it has {', '.join(recipe.targets) or 'none; use --gpu'}"
-        )
+        listed = ", ".join(recipe.targets) or "none; use --gpu"
+        hint = did_you_mean(name, list(recipe.targets)) or f"it has {listed}"
         raise InputError(f'the recipe {recipe.name} has no target "{name}"', hint=hint, code="unknown-target")
     return Aim(recipe.targets[name], name)

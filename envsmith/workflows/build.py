@@ -2,10 +2,11 @@
 
 import re
 from collections.abc import Callable
-from contextlib import nullcontext, suppress
+from contextlib import AbstractContextManager, nullcontext, suppress
 from dataclasses import dataclass, replace
 from datetime import UTC, datetime
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envsmith.building import known_prefixes, transaction
 from envsmith.building.carrying import SetAside
@@ -19,7 +20,7 @@ from envsmith.building.environment import (
 )
 from envsmith.building.install import install
 from envsmith.building.inventory import Inventory, eggs_in, note_written, site_packages_in
-from envsmith.building.kernelspec import remove_kernels
+from envsmith.building.kernelspec import remove_kernelspecs
 from envsmith.building.layout import Layout
 from envsmith.building.link_scripts import skipped_scripts
 from envsmith.building.places import is_writable, longest_prefix, nearest_existing
@@ -28,13 +29,13 @@ from envsmith.building.pypi_install import check_local_packages
 from envsmith.building.python_setup import check_prefix_suits
 from envsmith.building.space import check_space
 from envsmith.building.underway import Underway
-from envsmith.building.wiring import add_late_links
+from envsmith.building.wiring import add_late_links, wiring_of
 from envsmith.errors import BuildError, InputError
 from envsmith.hardware.detect.host import Host
 from envsmith.locks.folder import import_writer_meanwhile, write_lock
 from envsmith.locks.lock import Lock, describe_changes
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Finding, Gpu
+from envsmith.model import Finding, Gpu, Stack
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -42,8 +43,11 @@ from envsmith.verifying.built import shadow_warnings, subject_of
 from envsmith.verifying.cpu import check_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.subject import Subject
-from envsmith.workflows.host import check_host, objections_here
+from envsmith.workflows.host import objections_here
 from envsmith.workflows.resolving import current_matrix
+
+if TYPE_CHECKING:
+    from envsmith.recipe.recipe import Recipe
 
 Confirm = Callable[[Environment, list[str]], bool]
 """Asked, with the changes, before an environment is replaced."""
@@ -57,9 +61,13 @@ class Order:
     lock: Lock
     prefix: Path
     name: str
-    recipe: str | None = None
-    commit: str | None = None
+    recipe: "Recipe | None" = None
     pack: Pack | None = None
+    check: bool = True
+
+    @property
+    def layout(self) -> Layout:
+        return Layout(self.prefix, self.lock.target.platform, self.lock.stack.python)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -70,67 +78,60 @@ class Built:
     """False if the environment was already as asked."""
 
 
-def build_order(
-    order: Order, *, host: Host, confirm: Confirm, settings: Settings, progress: Progress, check: bool = True
-) -> Built:
-    lock, prefix = order.lock, order.prefix
-    check_host(lock.stack, lock.target, host)
+def build_order(order: Order, confirm: Confirm, settings: Settings, progress: Progress) -> Built:
+    """Reuses an environment that is already as ordered. A new one that fails on the CPU is undone."""
+    prefix = order.prefix
     transaction.recover(prefix)
     transaction.check_free(prefix)
-    environment, findings = None if transaction.is_changing(prefix) else _already_met(order), None
-    if environment is None:
+    built = None if transaction.is_changing(prefix) else _already_built(order)
+    if built is None:
         if not order.pack:
-            check_local_packages(lock)
-        check_prefix(prefix)
-        check_prefix_suits(Layout(prefix, lock.target.platform, lock.stack.python))
+            check_local_packages(order.lock)
+        check_prefix(prefix, order.lock.stack)
+        check_prefix_suits(order.layout)
         existed = prefix.exists()
-        with transaction.holding(prefix, lambda: progress.say(f"Waiting for another envsmith in {prefix}")):
-            environment = _already_met(order)
-            if environment is None:
-                environment, findings = _replace(order, confirm, settings, progress, check, existed)
+        with _holding(prefix, progress):
+            # Another envsmith may have built it while this one waited.
+            built = _already_built(order) or _build_anew(order, confirm, settings, progress, existed=existed)
     known_prefixes.remember("built", prefix)
     known_prefixes.forget("left", prefix)
-    built = findings is not None
-    changed = built or _repair(environment, progress)
-    if check and not built and not verified_mark(prefix).exists():
-        findings = _check(lock, environment.layout, progress)
-        if any(finding.severity == "error" for finding in findings):
-            return Built(environment=environment, findings=tuple(findings), changed=changed)
-    on_gpu = []
-    # A second run of a command whose GPU check failed must not pass for a yes.
-    if check and not any(finding.code == "check-remaining" for finding in findings or ()):
-        on_gpu = check_gpus_here(lock, subject_of(lock, environment.layout), host, progress)
-    everything = (
-        *(findings or ()),
-        *on_gpu,
-        *skipped_scripts(prefix),
-        *shadow_warnings(lock, environment.layout),
-    )
-    return Built(environment=environment, findings=everything, changed=changed)
+    return built if built.changed else _bring_up_to_date(built.environment, order, progress)
 
 
-def check_prefix(prefix: Path) -> None:
+def verify_built(built: Built, order: Order, host: Host, progress: Progress) -> Built:
+    """Adds the findings that never undo a build: those of this machine's GPUs, and warnings."""
+    lock, layout, findings = order.lock, built.environment.layout, built.findings
+    if _errors(findings):
+        return built
+    # Also when nothing was built, or repeating a command whose GPU check failed would make it pass.
+    if order.check and not any(finding.code == "check-remaining" for finding in findings):
+        findings += tuple(_check_gpus(lock, subject_of(lock, layout), host, progress))
+    warnings = (*skipped_scripts(order.prefix), *shadow_warnings(lock, layout))
+    return replace(built, findings=findings + warnings)
+
+
+def check_prefix(prefix: Path, stack: Stack) -> None:
     hint = "choose another with --prefix"
     if any(sign in str(prefix)[len(prefix.drive) :] for sign in ":;\n"):
         raise InputError(f"{str(prefix)!r} cannot go on PATH, as it holds a separator", hint=hint)
-    if re.search("[\ud800-\udfff]", str(prefix)):
-        raise InputError(
-            f"{prefix} is not UTF-8 text here", hint=f"use a UTF-8 locale (LC_ALL=C.UTF-8), or {hint}"
-        )
-    if len(str(prefix)) > longest_prefix():
-        raise InputError(
-            f"{prefix} is too long: Windows limits paths to 260 characters, and TensorFlow's take over 140",
-            hint=f"choose one of at most {longest_prefix()} characters with --prefix, or have "
-            "LongPathsEnabled set",
-            code="path-too-long",
-        )
+    if re.search("[\ud800-\udfff]", str(prefix)):  # How Python holds bytes that it could not decode.
+        hint = f"use a UTF-8 locale (LC_ALL=C.UTF-8), or {hint}"
+        raise InputError(f"{prefix} is not UTF-8 text here", hint=hint)
+    for build in stack.builds:
+        longest_path = wiring_of(build.framework).longest_path
+        if len(str(prefix)) > (limit := longest_prefix(longest_path)):
+            raise InputError(
+                f"{prefix} is too long: Windows limits paths to 260 characters, "
+                f"and {build.title}'s take over {longest_path}",
+                hint=f"choose one of at most {limit} characters with --prefix, or have LongPathsEnabled set",
+                code="path-too-long",
+            )
     if not is_writable(prefix):
-        raise InputError(
-            f"cannot build in {prefix}: {nearest_existing(prefix)} is not a writable folder", hint=hint
-        )
+        message = f"cannot build in {prefix}: {nearest_existing(prefix)} is not a writable folder"
+        raise InputError(message, hint=hint)
 
 
-def check_gpus_here(lock: Lock, subject: Subject, host: Host, progress: Progress) -> list[Finding]:
+def _check_gpus(lock: Lock, subject: Subject, host: Host, progress: Progress) -> list[Finding]:
     if not (lock.target.gpus and lock.stack.libraries):
         return []
 
@@ -142,7 +143,7 @@ def check_gpus_here(lock: Lock, subject: Subject, host: Host, progress: Progress
     if tried:
         here = replace(host.as_target(), gpus=tuple(filter(serves, host.gpus)))
         compiles = judge_stack(lock.stack, here, current_matrix()).verdict == "jit"
-        slow = " (the driver compiles kernels now, which can take many minutes)" * compiles
+        slow = " (the driver compiles kernels now, which can take many minutes)" if compiles else ""
         subject = replace(subject, compiles_kernels=subject.compiles_kernels or compiles)
         with progress.step(f"Checking on the GPU{slow}"):
             findings += check_on_gpus(subject, host, serves)
@@ -156,24 +157,29 @@ def remove_environment(environment: Environment, progress: Progress) -> list[str
     prefix = environment.prefix
     if not is_writable(prefix):
         raise InputError(f"you may not change {prefix}", hint="ask its owner to remove it")
-    with transaction.holding(
-        prefix, lambda: progress.say(f"Waiting for another envsmith in {prefix}"), keep=False
-    ):
+    with _holding(prefix, progress, keep=False):
         current = read_environment(prefix)
         kept = transaction.delete(current) if current else []
-    remove_kernels(prefix)
+    remove_kernelspecs(prefix)
     known_prefixes.forget("built", prefix)
     return kept
 
 
-def _repair(environment: Environment, progress: Progress) -> bool:
-    """Adds the links that an earlier envsmith did not make. That needs no rebuild, so nothing is asked."""
+def _holding(prefix: Path, progress: Progress, *, keep: bool = True) -> AbstractContextManager[None]:
+    waiting = f"Waiting for another envsmith in {prefix}"
+    return transaction.holding(prefix, lambda: progress.say(waiting), keep=keep)
+
+
+def _bring_up_to_date(environment: Environment, order: Order, progress: Progress) -> Built:
+    """Adds the links that an earlier envsmith did not make, and runs the checks if they never passed."""
     prefix = environment.prefix
-    added = add_late_links(environment.lock, environment.layout) if is_writable(prefix) else []
+    added = is_writable(prefix) and add_late_links(environment.lock, environment.layout)
     if added:
         verified_mark(prefix).unlink(missing_ok=True)
         progress.say(f"Added the links that NVIDIA's libraries lacked in {prefix}.")
-    return bool(added)
+    needs_check = order.check and not verified_mark(prefix).exists()
+    findings = _check_cpu(order.lock, environment.layout, progress) if needs_check else ()
+    return Built(environment=environment, findings=findings, changed=bool(added))
 
 
 def _differences(old: Environment, lock: Lock) -> list[str]:
@@ -192,27 +198,29 @@ def _new_code(old: Environment, order: Order) -> list[str]:
     return changed_projects(order.lock, old.layout)
 
 
-def _already_met(order: Order) -> Environment | None:
+def _already_built(order: Order) -> Built | None:
     old = read_environment(order.prefix)
-    return old if old and not _differences(old, order.lock) and not _new_code(old, order) else None
+    if old and not _differences(old, order.lock) and not _new_code(old, order):
+        return Built(environment=old, findings=(), changed=False)
+    return None
 
 
-def _replace(
-    order: Order, confirm: Confirm, settings: Settings, progress: Progress, check: bool, existed: bool
-) -> tuple[Environment, list[Finding]]:
-    prefix, build = order.prefix, Underway(order.lock, settings.cache_dir)
+def _build_anew(
+    order: Order, confirm: Confirm, settings: Settings, progress: Progress, existed: bool
+) -> Built:
+    prefix, underway = order.prefix, Underway(order.lock, settings.cache_dir)
     transaction.check_free(prefix)
     old = read_environment(prefix)
     inventory = _agree_to_replace(old, order, confirm, progress) if old else None
     check_space(order.lock, prefix, settings)
     set_aside: SetAside = []
-    with transaction.rebuilding(prefix, inventory, build, set_aside, existed=existed) as made:
-        findings = _install_and_check(order, settings, progress, check=check)
+    with transaction.rebuilding(prefix, inventory, underway, set_aside, existed=existed) as made:
+        findings = _install_and_check(order, settings, progress)
         environment = _record(order, made())
     for taken, spare in set_aside:
         message = f"The new build has its own {taken.relative_to(prefix)}, so yours is now {spare}."
-        findings.append(Finding(code="file-set-aside", severity="warning", message=message))
-    return environment, findings
+        findings += (Finding(code="file-set-aside", severity="warning", message=message),)
+    return Built(environment=environment, findings=findings, changed=True)
 
 
 def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress: Progress) -> Inventory:
@@ -230,7 +238,7 @@ def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress
     if len(inventory.added) > _MOST_NAMED:
         kept.append(f"= {len(inventory.added) - _MOST_NAMED} more files of yours")
     if not changes:
-        # It is the environment that was asked for, and nothing is dropped.
+        # Only a local project's code is new, so nothing is lost and nobody is asked.
         progress.say("\n  ".join([f"Building {old.prefix} again:", *code, *kept]))
     elif not confirm(old, [*code, *changes, *kept]):
         raise InputError(
@@ -241,48 +249,46 @@ def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress
     return inventory
 
 
-def _install_and_check(order: Order, settings: Settings, progress: Progress, *, check: bool) -> list[Finding]:
-    lock = order.lock
-    layout = Layout(order.prefix, lock.target.platform, lock.stack.python)
+def _install_and_check(order: Order, settings: Settings, progress: Progress) -> tuple[Finding, ...]:
+    lock, layout = order.lock, order.layout
     import_writer_meanwhile()
     with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
-        install(lock, layout, order.name, settings, progress, files, thorough=check)
+        install(lock, layout, order.name, settings, progress, files, thorough=order.check)
     write_lock(lock, order.prefix / OWN_FOLDER)
     note_written(lock, layout)
     note_code(lock, layout)
-    findings = _check(lock, layout, progress) if check else []
-    if errors := [finding for finding in findings if finding.severity == "error"]:
-        lines = [
-            line for error in errors for line in (error.message, *(f"  {each}" for each in error.evidence))
-        ]
-        raise BuildError(
-            "\n".join(["the new environment failed its checks, so the build was undone.", *lines]),
-            hint="drop or pin the package that the error names; --no-verify keeps the environment "
-            "to look into",
-            code=errors[0].code,
-        )
+    findings = _check_cpu(lock, layout, progress) if order.check else ()
+    if errors := _errors(findings):
+        lines = ["\n  ".join([error.message, *error.evidence]) for error in errors]
+        message = "\n".join(["the new environment failed its checks, so the build was undone.", *lines])
+        hint = "drop or pin the package that the error names; --no-verify keeps the environment to look into"
+        raise BuildError(message, hint=hint, code=errors[0].code)
     return findings
 
 
-def _check(lock: Lock, layout: Layout, progress: Progress) -> list[Finding]:
+def _check_cpu(lock: Lock, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
     with progress.step("Checking that it trains"):
-        findings = check_on_cpu(subject_of(lock, layout))
-    # An environment that may only be read is checked each time.
-    with suppress(OSError):
-        if not any(each.severity == "error" or each.code == "check-remaining" for each in findings):
+        findings = tuple(check_on_cpu(subject_of(lock, layout)))
+    if not _errors(findings) and not any(each.code == "check-remaining" for each in findings):
+        with suppress(OSError):  # A read-only environment gets no mark, and is checked each time.
             verified_mark(layout.prefix).touch()
     return findings
 
 
+def _errors(findings: tuple[Finding, ...]) -> list[Finding]:
+    return [finding for finding in findings if finding.severity == "error"]
+
+
 def _record(order: Order, owned: tuple[str, ...]) -> Environment:
+    recipe = order.recipe
     environment = Environment(
         prefix=order.prefix,
         name=order.name,
         description=order.lock.describe(),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         owned=owned,
-        recipe=order.recipe,
-        commit=order.commit,
+        recipe="/".join(filter(None, (recipe.repository, recipe.name))) if recipe else None,
+        commit=recipe.commit if recipe else None,
     )
     write_record(environment)
     return environment

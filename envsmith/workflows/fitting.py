@@ -10,7 +10,6 @@ from envsmith.workflows.resolving import current_matrix, resolve_request
 
 def fitting_aim(asked: Asked, machine: Target) -> Aim:
     """The recipe's target whose stack serves this machine: a native one first, then in the file's order."""
-
     assert asked.recipe
     fits, why_not = [], []
     for name, target in asked.recipe.targets.items():

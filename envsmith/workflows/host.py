@@ -14,10 +14,7 @@ from envsmith.workflows.resolving import current_matrix, objections
 
 
 def check_host(stack: Stack, target: Target, host: Host) -> None:
-    """Refuses what could not even be imported here.
-
-    People build for other machines' GPUs, so those may differ.
-    """
+    """Refuses what could not be imported here. The GPUs may differ, as people build for other machines."""
     elsewhere = "`envsmith lock` works here; build from that lock on the target"
     if host.platform != target.platform:
         message = f"this is {host.description}, and the environment is for {target.platform}"
@@ -37,7 +34,7 @@ def objections_here(lock: Lock, gpu: Gpu, host: Host) -> tuple[Note, ...]:
     return objections(lock.stack, Target(platform=lock.target.platform, gpus=(gpu,), driver=host.driver))
 
 
-def host_warnings(lock: Lock, host: Host) -> Iterator[Note]:
+def _host_warnings(lock: Lock, host: Host) -> Iterator[Note]:
     if not lock.target.gpus:
         return
     wanted = " and ".join(gpu.name for gpu in lock.target.gpus)
@@ -48,17 +45,17 @@ def host_warnings(lock: Lock, host: Host) -> Iterator[Note]:
     for gpu in dict.fromkeys(host.gpus):
         if reasons := objections_here(lock, gpu, host):
             message = f"The environment is for {wanted}, and will not work on this machine's {gpu.name}."
-            yield Note(
-                code=reasons[0].code, message=message, evidence=tuple(each.message for each in reasons)
-            )
+            evidence = tuple(reason.message for reason in reasons)
+            yield Note(code=reasons[0].code, message=message, evidence=evidence)
 
 
 def as_seen_here(resolution: Resolution, lock: Lock, host: Host, *, for_here: bool) -> Resolution:
     """Adds what this machine's GPUs make of the lock.
 
-    Where it has none of the lock's own, and is `for_here`, the verdict is that of its GPUs too.
+    If the environment is to run here (`for_here`) on none of the GPUs that it was locked for, this
+    machine's GPUs decide the verdict.
     """
-    resolution = replace(resolution, warnings=(*resolution.warnings, *host_warnings(lock, host)))
+    resolution = replace(resolution, warnings=(*resolution.warnings, *_host_warnings(lock, host)))
     if not (lock.target.gpus and host.gpus):
         return resolution
     served = tuple(gpu for gpu in host.gpus if not objections_here(lock, gpu, host))

@@ -56,15 +56,11 @@ class Report:
     @property
     def details(self) -> tuple[str, ...]:
         if self.error:
-            return (
-                *redact(self.error.message).splitlines(),
-                *([f"hint: {redact(self.error.hint)}"] * bool(self.error.hint)),
-            )
+            hint = [f"hint: {redact(self.error.hint)}"] if self.error.hint else []
+            return (*redact(self.error.message).splitlines(), *hint)
         if self.locked and not self.locked.lock:
-            return (
-                self.locked.resolution.summary,
-                *(reason.message for reason in self.locked.resolution.reasons),
-            )
+            refusal = self.locked.resolution
+            return (refusal.summary, *(reason.message for reason in refusal.reasons))
         return self.locked.changes if self.locked else self.problems
 
     def to_json(self) -> Json:
@@ -83,27 +79,20 @@ def run_job(
             return Report(label=asked.request.release, locked=Locked(resolution=resolution))
         name = name_for(asked, resolution.stack) if resolution.stack else asked.request.release
     committed = recipe_folder(asked, aim) if mode == "check" else None
-    folder = job.folder or (
-        committed if committed and has_lock(committed) else default_folder(asked, aim, name)
-    )
+    folder = job.folder or (committed if committed and has_lock(committed) else None)
+    folder = folder or default_folder(asked, aim, name)
     if folder is None:
-        hint = "name a folder with -o, or change the recipe itself"
-        raise InputError(
-            "these options change the recipe, so the lock cannot go where the recipe's own do", hint=hint
-        )
+        message = "these options change the recipe, so the lock cannot go where the recipe's own do"
+        raise InputError(message, hint="name a folder with -o, or change the recipe itself")
     if mode == "check":
-        return Report(
-            label=_label(job, name),
-            folder=folder,
-            problems=examine(folder, asked.request, aim.target).problems,
-        )
-    upgrade = mode == "upgrade"
+        problems = examine(folder, asked.request, aim.target).problems
+        return Report(label=_label(job, name), folder=folder, problems=problems)
     locked = lock_into(
         folder,
         asked.request,
         aim.target,
         name,
-        upgrade=upgrade,
+        upgrade=mode == "upgrade",
         settings=settings,
         progress=progress,
         shared=shared,
@@ -116,7 +105,6 @@ def run_jobs(
     jobs: Sequence[Job | Report], mode: Mode, settings: Settings, progress: Progress
 ) -> list[Report]:
     """A Report among the jobs is a failure that is already known."""
-
     shared = Once[Lock]()
 
     def attempt(job: Job | Report) -> Report:
@@ -150,9 +138,8 @@ def repository_jobs(folder: Path) -> Iterator[Job | Report]:
         try:
             recipe = read_recipe(file)
             if (other := owners.setdefault(recipe.name.casefold(), file)) != file:
-                raise InputError(
-                    f"{other.name} has the name {recipe.name} too", hint="rename one: they would share locks"
-                )
+                hint = "rename one: they would share locks"
+                raise InputError(f"{other.name} has the name {recipe.name} too", hint=hint)
         except InputError as error:
             yield Report(label=file.name, error=error)
             continue

@@ -1,5 +1,6 @@
 """Keeping a lock folder true to its request: checking it, and solving it again."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
@@ -24,7 +25,8 @@ from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.other_locks import keep_other_lock
 from envsmith.workflows.resolving import current_matrix, default_name, objections, resolve_request
 
-_CHOOSE_THE_RELEASE = ("tensorflow", "python", "cuda", "flavor", "wheel", "platform")
+_CHOOSE_THE_RELEASE = ("python", "cuda", "flavor", "wheel", "platform")
+"""The inputs of a lock, beside the release asked for, that decide which release it gets."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -49,11 +51,8 @@ class Locked:
     def to_json(self) -> Json:
         described = self.resolution.to_json()
         if self.lock:
-            described["lock"] = {
-                "folder": str(self.folder),
-                "solved": self.solved,
-                "changes": list(self.changes),
-            }
+            changes = list(self.changes)
+            described["lock"] = {"folder": str(self.folder), "solved": self.solved, "changes": changes}
         return described
 
 
@@ -68,10 +67,7 @@ def examine(folder: Path, request: Request, target: Target, root: Path | None = 
             _check_foreign(lock, root)
     except InputError as error:
         return Examined(lock=None, problems=(error.message,))
-    problems = changed_inputs(lock.inputs, describe_inputs(request, target)) or [
-        *_refusals(lock, target),
-        *_outgrown(lock),
-    ]
+    problems = changed_inputs(lock.inputs, describe_inputs(request, target)) or _outdated(lock, target)
     return Examined(lock=None if edits else lock, problems=(*edits, *problems))
 
 
@@ -81,19 +77,17 @@ def examine_alone(folder: Path) -> tuple[str, ...]:
         lock, edits = read_lock_and_edits(folder)
     except InputError as error:
         return (error.message,)
-    return (*edits, *_refusals(lock, lock.target), *_outgrown(lock))
+    return (*edits, *_outdated(lock, lock.target))
 
 
-def _refusals(lock: Lock, target: Target) -> list[str]:
-    return [f"the matrix now refuses it: {reason.message}" for reason in objections(lock.stack, target)]
+def _outdated(lock: Lock, target: Target) -> list[str]:
+    """What has changed under a lock whose request has not: the matrix, or what a local project needs."""
+    problems = [f"the matrix now refuses it: {reason.message}" for reason in objections(lock.stack, target)]
+    if any(package.path for package in lock.pypi):
+        from envsmith.locks.project_needs import changed_needs
 
-
-def _outgrown(lock: Lock) -> list[str]:
-    if not any(package.path for package in lock.pypi):
-        return []
-    from envsmith.locks.project_needs import changed_needs
-
-    return changed_needs(lock)
+        problems += changed_needs(lock)
+    return problems
 
 
 def _is_altered(asked: Asked) -> bool:
@@ -129,38 +123,29 @@ def name_for(asked: Asked, stack: Stack) -> str:
 
 
 def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
-    """None where the natural place belongs to a recipe's own locks, which are of another request."""
+    """None if the lock would take the place of a recipe's own, which is for another request or target."""
     if not asked.recipe:
         return Path("locks", name)
     if _is_altered(asked):
         return None
-    if aim.name is None:
-        from envsmith.recipe.writer import target_name
+    from envsmith.recipe.writer import target_name
 
-        described = target_name(aim.target)
-        if described in asked.recipe.targets:
-            return None
-        aim = Aim(aim.target, described)
-    assert aim.name
-    return (
-        Path("locks", asked.recipe.name) if asked.recipe.read_only else asked.recipe.locks_folder
-    ) / aim.name
+    if aim.name is None and target_name(aim.target) in asked.recipe.targets:
+        return None
+    parent = Path("locks", asked.recipe.name) if asked.recipe.read_only else asked.recipe.locks_folder
+    return parent / (aim.name or target_name(aim.target))
 
 
-def resolve_beside(previous: Lock | None, request: Request, target: Target) -> Resolution:
+def _resolve_keeping_release(previous: Lock | None, request: Request, target: Target) -> Resolution:
     """Keeps the previous lock's release while it is still asked for, and works."""
+    before = meaning_of(previous.inputs) if previous else {}
     now = meaning_of(describe_inputs(request, target))
-    if (
-        previous
-        and not request.wheel
-        and all(meaning_of(previous.inputs).get(key) == now.get(key) for key in _CHOOSE_THE_RELEASE)
-    ):
-        try:
+    asks_the_same = all(before.get(key) == now.get(key) for key in (request.framework, *_CHOOSE_THE_RELEASE))
+    if previous and asks_the_same and not request.wheel:
+        with suppress(InputError):  # Someone with a newer matrix may have locked a release that this lacks.
             kept = resolve_request(request.with_release(previous.stack.build.release), target)
-        except InputError:
-            kept = None  # Locked by someone whose matrix is newer.
-        if kept and kept.stack:
-            return replace(kept, request=request)
+            if kept.stack:
+                return replace(kept, request=request)
     return resolve_request(request, target)
 
 
@@ -175,7 +160,7 @@ def obtain(
 ) -> Locked:
     """The examined lock if it is fresh, and else a new one that keeps its pins. Nothing is written."""
     previous = examined.lock
-    resolution = resolve_beside(previous, request, target)
+    resolution = _resolve_keeping_release(previous, request, target)
     if previous and not examined.problems:
         stack = with_evidence(previous.stack, target, current_matrix())
         warnings = _with_lock_warnings(resolution, previous)
@@ -199,24 +184,20 @@ def obtain(
 
 
 def lock_for(asked: Asked, aim: Aim, settings: Settings, progress: Progress) -> Locked:
-    """The recipe's lock, or the one in the default folder, if it is fresh.
-
-    Else a new one. Nothing is written.
-    """
+    """The recipe's lock or the default folder's if it is fresh, and else a new one. Nothing is written."""
     resolution = resolve_request(asked.request, aim.target)
     if resolution.stack is None:
         return Locked(resolution=resolution)
     name = name_for(asked, resolution.stack)
     committed = recipe_folder(asked, aim)
     folder = committed or default_folder(asked, aim, name)
-    examined = (
-        examine(folder, asked.request, aim.target, asked.root if committed else None) if folder else NO_LOCK
-    )
+    root = asked.root if committed else None
+    examined = examine(folder, asked.request, aim.target, root) if folder else NO_LOCK
     return obtain(examined, asked.request, aim.target, name, settings, progress)
 
 
 def _with_lock_warnings(resolution: Resolution, lock: Lock) -> tuple[Note, ...]:
-    """The lock says what became of each pin that the resolver only knew must change."""
+    """The resolver warns that a pin must change. The lock says what it changed to, so its warning wins."""
     return (*(note for note in resolution.warnings if note.code != "pin-must-change"), *lock.warnings)
 
 
@@ -242,7 +223,6 @@ def lock_into(
         if by_default:
             keep_other_lock(folder, locked.lock.inputs, progress)
         write_lock(locked.lock, folder)
-        locked = replace(
-            locked, changes=tuple(describe_changes(examined.lock, locked.lock)) if examined.lock else ()
-        )
+        changes = describe_changes(examined.lock, locked.lock) if examined.lock else ()
+        locked = replace(locked, changes=tuple(changes))
     return locked

@@ -5,6 +5,7 @@ import re
 from dataclasses import dataclass, replace
 from pathlib import Path
 
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Note, Request, Target
 from envsmith.recipe import team_layout
 from envsmith.recipe.catalog import recipe_files, recipes_folder
@@ -44,7 +45,7 @@ def start_recipe(
     targets = {target or target_name(machine): machine} if machine else {}
     notes = (*(machine.warnings if machine else ()), *(request.leeway.notes if request.leeway else ()))
     if request.leeway and request.leeway.python and not request.python:
-        # A recipe has no Python that may give way, so it gets the one that the project's would become.
+        # The solver may change a project's Python but not a recipe's, so write down the one that works.
         stack = resolve_request(request, Target(), alternatives=False).stack
         request = replace(request, python=stack.python if stack else None)
     write_recipe(file, replace(request, name=name), targets, force=force)
@@ -78,8 +79,9 @@ def start_repository(
 
 
 def _default_name(request: Request) -> str:
+    framework = framework_named(request.framework)
     version = re.fullmatch(r"\d+(\.\d+)*", request.release)
-    return request.name or (f"tf{version[0]}" if version else "tensorflow")
+    return request.name or (f"{framework.short_name}{version[0]}" if version else framework.name)
 
 
 def _default_folder() -> Path:

@@ -1,4 +1,4 @@
-"""Many requests have one default folder. Those that do not get it have NAME-2, NAME-3 and so on."""
+"""Many requests share one default lock folder. The first gets NAME, and others NAME-2, NAME-3 and so on."""
 
 import contextlib
 import itertools
@@ -21,9 +21,7 @@ def folder_for(inputs: Json, default: Path, replaced: Path) -> Path:
         return default
     folders = [default, *itertools.takewhile(os.path.lexists, _beside(default))]
     before = _inputs_in(replaced)
-    matches = (
-        folder for wanted in (inputs, before) if wanted for folder in folders if _is_of(folder, wanted)
-    )
+    matches = (each for wanted in (inputs, before) if wanted for each in folders if _is_of(each, wanted))
     return next(matches, None) or next(each for each in _beside(default) if not os.path.lexists(each))
 
 
@@ -49,11 +47,8 @@ def _beside(folder: Path) -> Iterator[Path]:
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
-    return {
-        name: (folder / name).read_bytes()
-        for name in (*FILE_NAMES, link_wheel.FILE_NAME)
-        if (folder / name).is_file()
-    }
+    paths = (folder / name for name in (*FILE_NAMES, link_wheel.FILE_NAME))
+    return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 
 def _inputs_in(folder: Path) -> Json | None:

@@ -14,21 +14,15 @@ from envsmith.workflows.resolving import current_matrix
 
 @dataclass(frozen=True)
 class Row:
-    tensorflow: str
+    release: str
     answers: list[Resolution]
     """One for each GPU."""
 
     @property
     def built_for(self) -> tuple[str, str]:
-        builds = current_matrix().builds[self.tensorflow]
-        build = next(
-            (
-                b
-                for b in builds
-                if b.kernels and not b.flavor and b.platform == self.answers[0].target.platform
-            ),
-            None,
-        )
+        """The CUDA and cuDNN of its published GPU build."""
+        builds, platform = current_matrix().builds[self.release], self.answers[0].target.platform
+        build = next((b for b in builds if b.kernels and not b.flavor and b.platform == platform), None)
         return (build.cuda or "", build.cudnn or "") if build else ("", "")
 
     @property
@@ -44,46 +38,39 @@ class Row:
 
     def to_json(self) -> Json:
         cuda, cudnn = self.built_for
-        described = {
-            "tensorflow": self.tensorflow,
+        return {
+            current_matrix().framework.name: self.release,
             "cuda": cuda or None,
             "cudnn": cudnn or None,
             "proven": self.proven,
             "evidence": self.evidence,
+            "verdicts": list(map(_cell, self.answers)),
         }
-        return described | {"verdicts": list(map(_cell, self.answers))}
 
 
 def generations() -> list[Gpu]:
     """One GPU of each capability."""
-    return [
-        Gpu(name=each.example, compute_capability=each.capability) for each in current_matrix().architectures
-    ]
+    architectures = current_matrix().architectures
+    return [Gpu(name=each.example, compute_capability=each.capability) for each in architectures]
 
 
-def overview(
-    tensorflow: str | None, gpus: Sequence[Gpu], base: Target, *, alternatives: bool = False
-) -> list[Row]:
-    """The newest patch of each series, or every patch of the one series that `tensorflow` names."""
+def overview(wanted: str | None, gpus: Sequence[Gpu], base: Target, alternatives: bool = False) -> list[Row]:
+    """The newest patch of each series, or every patch of the one series that is wanted."""
     matrix = current_matrix()
-    versions = wishes.releases_for(Request(tensorflow=tensorflow or "latest"), matrix)[::-1]
-    versions = [v for v in versions if any(build.platform == base.platform for build in matrix.builds[v])]
-    newest = {series(version): version for version in versions}
-    one_series = tensorflow is not None and wishes.is_one_release(tensorflow)
+    releases = wishes.releases_for(Request.of(matrix.framework.name, wanted or "latest"), matrix)[::-1]
+    releases = [r for r in releases if any(build.platform == base.platform for build in matrix.builds[r])]
+    if wanted is None or not wishes.is_one_release(wanted):
+        releases = list({series(release): release for release in releases}.values())
     others = tuple(pair for pair in base.options if pair[0] != "--gpu")
     targets = [
         replace(base, gpus=(gpu,), options=(("--gpu", gpu.name), *others), warnings=()) for gpu in gpus
     ]
-    return [
-        Row(
-            version,
-            [
-                with_commands(resolve(Request(tensorflow=version), each, matrix, alternatives=alternatives))
-                for each in targets
-            ],
-        )
-        for version in (versions if one_series else newest.values())
-    ]
+
+    def answer(release: str, target: Target) -> Resolution:
+        request = Request.of(matrix.framework.name, release)
+        return with_commands(resolve(request, target, matrix, alternatives=alternatives))
+
+    return [Row(release, [answer(release, target) for target in targets]) for release in releases]
 
 
 def _cell(answer: Resolution) -> Json:

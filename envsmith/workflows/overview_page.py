@@ -4,17 +4,18 @@ import json
 
 from envsmith.hardware.catalog import models
 from envsmith.model import Gpu, Json, Resolution, Target
+from envsmith.released import TITLE
 from envsmith.spelling.commands import command_for
 from envsmith.system.resources import filled
 from envsmith.workflows.overview import overview
 from envsmith.workflows.resolving import current_matrix
 
-MARK = "<title>Which TensorFlow runs on which GPU</title>"
+MARK = f"<title>Which {TITLE} runs on which GPU</title>"
 """Every page has it, also those of release 0.1.0."""
 _GPU = "@GPU@"
 
 
-def render_page(tensorflow: str | None, gpus: list[Gpu], bases: list[Target]) -> str:
+def render_page(wanted: str | None, gpus: list[Gpu], bases: list[Target]) -> str:
     """`bases` has a target for each platform to offer."""
     matrix = current_matrix()
     texts: dict[str, int] = {}
@@ -24,49 +25,35 @@ def render_page(tensorflow: str | None, gpus: list[Gpu], bases: list[Target]) ->
         return texts.setdefault(text, len(texts))
 
     def cell(answer: Resolution) -> Json:
-        stack = answer.stack
         ways = [[shared(each.summary), shared(each.command)] for each in answer.alternatives]
-        return {
-            "verdict": answer.verdict,
-            "said": [shared(note.message) for note in (*answer.reasons, *answer.warnings)],
-            "stack": shared(
+        said = [shared(note.message) for note in (*answer.reasons, *answer.warnings)]
+        described = command = None
+        if stack := answer.stack:
+            described = shared(
                 f"Python {stack.python}, CUDA {stack.cuda}, cuDNN {stack.cudnn}, driver "
                 f"{stack.min_driver} or later · {stack.describe_evidence()}"
             )
-            if stack
-            else None,
-            "command": shared(command_for("create", answer.request, answer.request, answer.target))
-            if stack
-            else None,
-            "ways": ways,
-        }
+            command = shared(command_for("create", answer.request, answer.request, answer.target))
+        return {"verdict": answer.verdict, "said": said, "stack": described, "command": command, "ways": ways}
 
+    columns = dict.fromkeys(gpu.compute_capability for gpu in gpus)
+    capabilities = list(map(str, columns))
     # The page puts the visitor's own GPU in place of this name.
-    anonymous = [
-        Gpu(name=_GPU, compute_capability=capability)
-        for capability in dict.fromkeys(g.compute_capability for g in gpus)
-    ]
-    capabilities = [str(gpu.compute_capability) for gpu in anonymous]
+    anonymous = [Gpu(name=_GPU, compute_capability=each) for each in columns]
     known = {model.name: str(model.capability) for model in models() if not model.arm_only}
     ambiguous = {model.name for model in models() if known.get(model.name) != str(model.capability)}
     examples = {gpu.name: str(gpu.compute_capability) for gpu in gpus}
     data = {
-        "columns": [
-            {
-                "capability": str(each.compute_capability),
-                "family": matrix.architecture(each.compute_capability).name,
-            }
-            for each in anonymous
-        ],
+        "columns": [{"capability": str(each), "family": matrix.architecture(each).name} for each in columns],
         "examples": examples,
         "gpus": examples | {n: c for n, c in known.items() if c in capabilities and n not in ambiguous},
         "platforms": {
             base.platform: [
-                {"version": row.tensorflow, "cells": list(map(cell, row.answers))}
-                for row in overview(tensorflow, anonymous, base, alternatives=True)
+                {"version": row.release, "cells": list(map(cell, row.answers))}
+                for row in overview(wanted, anonymous, base, alternatives=True)
             ]
             for base in bases
         },
     }
     encoded = json.dumps(data | {"texts": list(texts)}, separators=(",", ":")).replace("<", "\\u003c")
-    return filled(__file__, "matrix.html", {"DATA": encoded, "GPU": _GPU})
+    return filled(__file__, "matrix.html", {"DATA": encoded, "GPU": _GPU, "TITLE": matrix.framework.title})

@@ -18,9 +18,8 @@ from envsmith.system.settings import Settings
 
 def check_destination(path: Path) -> None:
     if path.exists() and not _is_pack(path):
-        raise InputError(
-            f"{path} exists, and is not a pack", hint="move it away, or choose another name with -o"
-        )
+        hint = "move it away, or choose another name with -o"
+        raise InputError(f"{path} exists, and is not a pack", hint=hint)
     if not is_writable(path.absolute().parent):
         raise InputError(f"cannot write {path}", hint="choose another place with -o")
 

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 def current_matrix(wheel: Path | None = None) -> Matrix:
     own = own_folder()
-    # A program that uses the API may outlive a scan, or a rebuild of its wheel.
+    # The files' times are in the cache's key: a program may scan, or compile its wheel, between calls.
     files = [*own.glob("*.jsonl"), *([wheel] if wheel and wheel.exists() else [])]
     return _matrix(own, wheel and wheel.absolute(), tuple(file.stat().st_mtime_ns for file in files))
 
@@ -43,9 +43,8 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
         option == "--gpu" and any(map(is_slurm, value.split(","))) for option, value in target.options
     )
     if resolution.stack is None and on_slurm and alternatives:
-        return replace(
-            resolution, warnings=(*resolution.warnings, *_other_partitions(request, target, matrix))
-        )
+        elsewhere = _other_partitions(request, target, matrix)
+        return replace(resolution, warnings=(*resolution.warnings, *elsewhere))
     return resolution
 
 
@@ -68,12 +67,10 @@ def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple
 
     commands = {}
     for name, partition in partition_targets().items():
-        there = replace(
-            target, gpus=partition.gpus, options=with_options(target.options, dict(partition.options))
-        )
+        options = with_options(target.options, dict(partition.options))
+        there = replace(target, gpus=partition.gpus, options=options)
         if resolver.resolve(request, there, matrix, alternatives=False).stack:
             commands[name] = command_for("create", request, request, there)
     message = f"It does run on the Slurm partition{'s' * (len(commands) > 1)} {', '.join(commands)}."
-    return (
-        Note(code="runs-on-other-partitions", message=message, evidence=tuple(commands.values())),
-    ) * bool(commands)
+    note = Note(code="runs-on-other-partitions", message=message, evidence=tuple(commands.values()))
+    return (note,) if commands else ()

@@ -13,7 +13,7 @@ def start(cuda_root: str, dll_folders: "list[str]", variables: "dict[str, str]")
     if not os.environ.get("ENVSMITH_USER_SITE"):
         _drop_user_site()
     for folder in filter(os.path.isdir, map(_absolute, reversed(dll_folders))):
-        # TensorFlow opens its libraries by PATH. From 3.8, Python's extensions ignore that.
+        # Frameworks open their libraries by PATH. From 3.8, Python's extensions ignore that.
         _prepend_to_path(folder)
         if hasattr(os, "add_dll_directory"):
             os.add_dll_directory(folder)

@@ -60,7 +60,7 @@ def command(
         return yes or (sys.stdin.isatty() and typer.confirm("Replace it?", err=True))
 
     placement = Placement(
-        name=name, prefix=prefix, lock_folder=folder, kernel=kernelspec, check=not no_verify
+        name=name, prefix=prefix, lock_folder=folder, kernelspec=kernelspec, check=not no_verify
     )
     creator = Creator(placement, confirm, load_settings(), progress.for_stderr())
     described = options != StackOptions() or folder is not None
@@ -104,6 +104,6 @@ def _show(created: "Created", *, named: bool) -> None:
     if created.lock_folder:
         output.result(f"Its lock is in {created.lock_folder}.")
     ways = usage(environment, named=named)
-    if created.kernel:
-        ways["in Jupyter"] = f"the kernel {created.kernel}"
+    if created.kernelspec:
+        ways["in Jupyter"] = f"the kernel {created.kernelspec}"
     output.result("\nUse it\n" + output.table([[f"  {way}", line] for way, line in ways.items()]))

@@ -76,14 +76,13 @@ def show(
             said = (
                 stack.describe().partition(", ")[2] if stack else answer.reasons[0].message.partition(". ")[0]
             )
-            lines.append([row.tensorflow, answer.verdict, (stack and stack.evidence) or "", said])
+            lines.append([row.release, answer.verdict, (stack and stack.evidence) or "", said])
         output.result(output.table(lines))
         return
     names = [gpu.name if base.gpus else str(gpu.compute_capability) for gpu in gpus]
     lines = [["TF", "CUDA", *names, "EVIDENCE"]]
     lines += [
-        [r.tensorflow, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.evidence or ""]
-        for r in rows
+        [r.release, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.evidence or ""] for r in rows
     ]
     output.result(output.table(lines, gap=1))
     legend = (

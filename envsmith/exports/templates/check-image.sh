@@ -1,9 +1,9 @@
 #!/bin/sh
-# Written by envsmith. Fails unless TensorFlow trains in this image, and loads each of its CUDA libraries.
+# Written by envsmith. Fails unless @TITLE@ trains in this image, and loads each of its CUDA libraries.
 set -eu
 needs_driver=@NEEDS_DRIVER@
 if [ "$needs_driver" = yes ]; then
-    echo "This TensorFlow cannot be imported without NVIDIA's driver, so only Python is checked."
+    echo "This @TITLE@ cannot be imported without NVIDIA's driver, so only Python is checked."
     exec /opt/env/bin/python -c "import numpy"
 fi
 scratch=$(mktemp -d)

@@ -1,4 +1,4 @@
-"""Ends the job now, and not after a day on the CPU, unless TensorFlow gets a GPU that it has code for."""
+"""Ends the job now, and not after a day on the CPU, unless @TITLE@ gets a GPU that it has code for."""
 
 import ctypes
 import sys
@@ -27,12 +27,3 @@ for device in range(count.value):
             f"this environment has no code for GPU {device}, of compute capability "
             f"{major.value}.{minor.value}"
         )
-
-import tensorflow as tf  # noqa: E402 (slow, so it comes last)
-
-# Releases without this call link their libraries, so the import was the proof.
-list_devices = getattr(
-    getattr(getattr(tf, "config", None), "experimental", None), "list_physical_devices", None
-)
-if list_devices and not list_devices("GPU"):
-    stop("TensorFlow does not list the GPU")

@@ -44,7 +44,7 @@ rm -f .bazelversion
 echo "Configuring; the tag was tested with Bazel $bazel_version."
 # Blank lines take the default for whatever the variables do not answer.
 ./configure < <(yes "" || true)
-bazel build @FLAGS@ "$@" @TARGET@
+bazel build @FLAGS@ "$@" //tensorflow/tools/pip_package:@TARGET@
 
 mkdir -p "$kit/wheels"
 packager=@PACKAGER@
