@@ -60,10 +60,11 @@ def resolve(request: Request | str = "latest", target: Target | Gpus = "auto") -
     with _own_errors():
         request, target = as_request(request, "request"), _as_target(target)
         resolution = resolve_request(request, _with_options(target))
-    # A program may resolve a way out in turn, and its target must then still count as found.
-    ways = (
-        dataclasses.replace(w, target=target) if w.target == target else w for w in resolution.alternatives
-    )
+    # A way out that keeps the target gets this very one, whose options still say how it was found.
+    ways = [
+        dataclasses.replace(way, target=target) if way.target == target else way
+        for way in resolution.alternatives
+    ]
     return dataclasses.replace(resolution, target=target, alternatives=tuple(ways))
 
 

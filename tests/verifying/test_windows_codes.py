@@ -8,6 +8,7 @@ import pytest
 
 from envsmith.binaries.contents import Binary
 from envsmith.errors import from_os_error
+from envsmith.model import Stack
 from envsmith.verifying.loader import Loader
 from envsmith.verifying.windows import windows_findings
 from envsmith.workflows import build
@@ -48,6 +49,7 @@ def test_a_file_that_a_program_holds_open(winerror):
 
 
 def test_a_prefix_longer_than_windows_allows(monkeypatch, tmp_path):
-    monkeypatch.setattr(build, "longest_prefix", lambda: len(str(tmp_path / "env")))
-    build.check_prefix(tmp_path / "env")
-    assert "is too long" in raised("path-too-long", build.check_prefix, tmp_path / "env2")
+    monkeypatch.setattr(build, "longest_prefix", lambda longest_path: len(str(tmp_path / "env")))
+    stack = Stack(tensorflow="2.10.1", python="3.10", distribution="tensorflow")
+    build.check_prefix(tmp_path / "env", stack)
+    assert "is too long" in raised("path-too-long", build.check_prefix, tmp_path / "env2", stack)
