@@ -71,7 +71,7 @@ def _logged_gpu(groups: dict[str, Any]) -> Gpu | None:
     if groups.get("major") is None:
         return names.lookup_gpu(name)
     capability = Capability(int(groups["major"]), int(groups["minor"]))
-    return names.reported_gpu(name, capability) if name else names.gpu_of_capability(capability)
+    return names.reported_gpu(capability, name)
 
 
 def _described_gpu(text: str) -> Iterator[Gpu]:

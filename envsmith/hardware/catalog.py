@@ -1,13 +1,12 @@
 """What is known of GPU models and cloud instances: matrices/gpus.csv and cloud-instances.csv."""
 
-import csv
 import re
 from fnmatch import fnmatchcase
 from functools import cache, lru_cache
 from typing import NamedTuple
 
+from envsmith.matrix import curated
 from envsmith.model import Capability, Gpu
-from envsmith.system.resources import shipped
 
 _WORD = re.compile(r"[a-z0-9]+")
 _PROVIDER_PREFIX = r"^((aws|gcp|azure)[:/ ])?(ml\.|standard[_ ])?|_promo$"
@@ -20,13 +19,15 @@ class Model(NamedTuple):
     capability: Capability
     architecture: str
     arm_only: bool
-    pci_ids: str
+    pci_device_ids: str
 
     def as_gpu(self, name: str = "") -> Gpu:
         return Gpu(name=name or self.name, compute_capability=self.capability, arm_only=self.arm_only)
 
 
 class Instance(NamedTuple):
+    instances: str
+    """Patterns of their names, with the family's name first."""
     gpu: str
     note: str
     """Why there is no `gpu`, as the end of a sentence about the instance."""
@@ -39,32 +40,30 @@ def words(text: str) -> list[str]:
 
 @cache
 def models() -> tuple[Model, ...]:
-    capability = cache(Capability.parse)
+    parse = cache(Capability.parse)
     return tuple(
-        Model(name, capability(version), architecture, host == "arm", pci_ids)
-        for name, version, architecture, host, pci_ids, _ in _rows("gpus.csv")
+        curated.row(Model, row, capability=parse(row["compute_capability"]), arm_only=row["host"] == "arm")
+        for row in curated.table("gpus")
     )
 
 
 def model_with_pci_id(device: str) -> Model | None:
     """`device` is four hexadecimal digits."""
-    return next((model for model in models() if device.lower() in model.pci_ids.split()), None)
+    return next((model for model in models() if device.lower() in model.pci_device_ids.split()), None)
 
 
 def cloud_instance(text: str) -> Instance | None:
     name = re.sub(_PROVIDER_PREFIX, "", text.lower()).replace(" ", "_")
-    for _, patterns, gpu, note, _ in _rows("cloud-instances.csv"):
+    for row in _instances():
         # Comparing first letters spares compiling most of the patterns.
-        if any(name[:2] == pattern[:2] and fnmatchcase(name, pattern) for pattern in patterns.split()):
-            return Instance(gpu, note)
+        if any(name[:2] == pattern[:2] and fnmatchcase(name, pattern) for pattern in row.instances.split()):
+            return row
     return None
 
 
 def cloud_families() -> list[str]:
-    return [patterns.split()[0] for _, patterns, gpu, _, _ in _rows("cloud-instances.csv") if gpu]
+    return [row.instances.split()[0] for row in _instances() if row.gpu]
 
 
-@cache
-def _rows(name: str) -> list[list[str]]:
-    with (shipped("matrices") / name).open(encoding="utf-8", newline="") as file:
-        return list(csv.reader(file))[1:]
+def _instances() -> tuple[Instance, ...]:
+    return curated.rows(Instance, curated.table("cloud-instances"))

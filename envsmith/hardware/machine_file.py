@@ -9,8 +9,9 @@ from typing import Any, TypeVar
 
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
-from envsmith.hardware.readings import MOST_GPUS, fault_note, problem_error
+from envsmith.hardware.readings import CUT_OFF, MOST_GPUS, Device, driver_problem
 from envsmith.model import Gpu, Json, Target
+from envsmith.system.faults import did_you_mean
 from envsmith.system.files import MAX_TEXT_BYTES, decode, read_text
 
 _Value = TypeVar("_Value")
@@ -26,7 +27,7 @@ def read_machine(path: Path, *, with_gpus: bool = True) -> Target:
 
 
 def parse_machine(text: str, origin: str, *, with_gpus: bool = True) -> Target:
-    # A prompt, a fence or a warning may stand around the object.
+    # A shell's prompt, a code fence or a warning may stand around the object.
     start = re.search(r'^[^\S\n]*\{\s*(["\'}\u201c/]|\w+:)', text, re.MULTILINE)
     if not start:
         return _from_smi(text, origin, with_gpus)
@@ -61,23 +62,23 @@ def target_from_json(data: Json, origin: str) -> Target:
             faults.append(InputError(f"{origin}: {key}: {error.message}", hint=error.hint))
             return None
 
+    def read_value(key: str, parse: Callable[[str], str]) -> str | None:
+        return read(key, data.get(key), lambda value: parse(str(value)))
+
     listed = data.get("gpus")
     if not isinstance(listed, list):
         raise InputError(f'{origin} does not describe a machine: it has no list "gpus"', hint=_SAVE_IT)
     _check_count(len(listed), origin)
     for key in data.keys() - _KEYS:
-        from difflib import get_close_matches
-
         # Keys of later versions pass. A misspelt one would silently lose a limit.
-        for meant in get_close_matches(key.lower(), [key for key in _KEYS if key not in data], 1):
-            faults.append(InputError(f'{origin}: unknown key "{key}"; did you mean "{meant}"?'))
+        if meant := did_you_mean(key, [key for key in _KEYS if key not in data]):
+            faults.append(InputError(f'{origin}: unknown key "{key}"; {meant}'))
     gpus = [read(f"gpus[{position}]", entry or "", _gpu) for position, entry in enumerate(listed)]
     target = Target(
-        platform=read("platform", data.get("platform"), lambda value: values.parse_platform(str(value)))
-        or values.default_platform(),
+        platform=read_value("platform", values.parse_platform) or values.default_platform(),
         gpus=tuple(gpu for gpu in gpus if gpu),
-        driver=read("driver", data.get("driver"), lambda value: values.parse_driver(str(value))),
-        glibc=read("glibc", data.get("glibc"), lambda value: values.parse_glibc(str(value))),
+        driver=read_value("driver", values.parse_driver),
+        glibc=read_value("glibc", values.parse_glibc),
         avx=read("avx", data.get("avx"), _flag),
         wsl=bool(read("wsl", data.get("wsl"), _flag)),
     )
@@ -112,8 +113,7 @@ def _gpu(entry: object) -> Gpu:
         raise InputError(f'"{given}" is not a compute capability', hint='write it like "8.6"')
     if fields.get("arm_only") is True:
         return Gpu(name=name, compute_capability=capability, arm_only=True)
-    name = " ".join(name.split())
-    return names.reported_gpu(name, capability) if name else names.gpu_of_capability(capability)
+    return names.reported_gpu(capability, " ".join(name.split()))
 
 
 def _from_smi(text: str, origin: str, with_gpus: bool) -> Target:
@@ -122,27 +122,24 @@ def _from_smi(text: str, origin: str, with_gpus: bool) -> Target:
     reading = parse_smi(text)
     _check_count(len(reading.devices), origin)
     if reading.fault and with_gpus:
-        raise problem_error(fault_note(reading.fault, reading.evidence), origin)
+        raise driver_problem(reading.fault, reading.evidence).as_error(origin)
     if not reading.devices and (with_gpus or not (reading.driver or reading.fault)):
         raise InputError(f"{origin} {'lists no GPU' if text.strip() else 'is empty'}", hint=_SAVE_IT)
-    gpus = []
-    for device in reading.devices if with_gpus else ():
-        if not (gpu := device.identify()):
-            listing = (
-                "-L"
-                if device.name.endswith(("...", "\u2026"))
-                else "--query-gpu=name,compute_cap --format=csv"
-            )
-            raise InputError(
-                f"{origin}: {device.unidentified()}",
-                hint=f"add the output of `nvidia-smi {listing}` to the file, or name the GPU with --gpu",
-                code="ambiguous-gpu" if names.reported_models(device.name) else "unknown-gpu",
-            )
-        gpus.append(gpu)
     return Target(
         platform=reading.platform or values.default_platform(),
-        gpus=tuple(gpus),
+        gpus=tuple(_identified(device, origin) for device in reading.devices if with_gpus),
         driver=reading.driver,
         wsl=reading.wsl,
         warnings=reading.warnings(),
+    )
+
+
+def _identified(device: Device, origin: str) -> Gpu:
+    if gpu := device.identify():
+        return gpu
+    listing = "-L" if device.name.endswith(CUT_OFF) else "--query-gpu=name,compute_cap --format=csv"
+    raise InputError(
+        f"{origin}: {device.unidentified()}",
+        hint=f"add the output of `nvidia-smi {listing}` to the file, or name the GPU with --gpu",
+        code="ambiguous-gpu" if names.reported_models(device.name) else "unknown-gpu",
     )

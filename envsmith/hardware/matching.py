@@ -85,7 +85,7 @@ def _spellings(text: str) -> Iterator[tuple[str, bool]]:
 
 @lru_cache(4096)
 def _spelled(letters: str) -> list[Model]:
-    """Products whose words, in any order, spell `letters`. A whole name beats the longer ones it begins."""
+    """Products whose words, in any order, spell `letters`. A full name wins over longer ones."""
     digits = re.search(r"\d", letters)
     optional = _OPTIONAL | _SERIES if letters.removeprefix("geforce")[:1].isdigit() else _OPTIONAL
     whole, partial = [], []

@@ -66,8 +66,9 @@ def reported_models(name: str) -> list[Model]:
     return matching.completions(name[:-3]) if name.endswith("...") else matching.matches(name)
 
 
-def reported_gpu(name: str, capability: Capability) -> Gpu:
-    """A GPU whose capability the driver gave. That is trusted over its name, which a virtual GPU borrows."""
+def reported_gpu(capability: Capability, name: str = "") -> Gpu:
+    """The capability is trusted over the name, since a virtual GPU may bear another model's name."""
+    name = name or f"sm_{capability.major}{capability.minor}"
     known = [model for model in matching.matches(name) if model.capability == capability]
     known = known or [model for model in catalog.models() if model.capability == capability]
     arm_only = bool(known) and all(model.arm_only for model in known)
@@ -80,10 +81,6 @@ def read_capability(text: str) -> Capability | None:
     return Capability(int(match[1] or match[3]), int(match[2] or match[4])) if match else None
 
 
-def gpu_of_capability(capability: Capability) -> Gpu:
-    return reported_gpu(f"sm_{capability.major}{capability.minor}", capability)
-
-
 def choices(found: Sequence[Model]) -> str:
     """One example for each capability among these products."""
     shortest = {model.capability: model for model in sorted(found, key=lambda model: -len(model.name))}
@@ -92,7 +89,7 @@ def choices(found: Sequence[Model]) -> str:
 
 def _parse_gpu(text: str) -> Gpu:
     if capability := read_capability(text.lower().removesuffix("+ptx")):
-        return gpu_of_capability(_existing(capability, text))
+        return reported_gpu(_existing(capability, text))
     name = re.sub(_COUNT, "", text.strip("\"'").lower())
     name = next((inner[1] for pattern in _WRAPPED if (inner := re.fullmatch(pattern, name))), name)
     found = reported_models(name)
@@ -116,7 +113,7 @@ def _parse_gpu(text: str) -> Gpu:
 
 def _existing(capability: Capability, text: str) -> Capability:
     known = sorted({model.capability for model in catalog.models()})
-    # A generation newer than the table is welcome. 11.2 is a CUDA version in the wrong place.
+    # A generation newer than the table is accepted. Another unknown number is likely a CUDA version.
     if capability in known or 0 < capability.major - known[-1].major <= _PLAUSIBLE_MAJORS_AHEAD:
         return capability
     raise InputError(

@@ -1,13 +1,14 @@
 """What NVML or nvidia-smi said, before it is judged."""
 
 from dataclasses import dataclass, field
-from typing import Literal
+from typing import Literal, NamedTuple
 
 from envsmith.errors import InputError
 from envsmith.hardware import catalog, names
 from envsmith.model import Capability, Gpu, Note, Platform
 
 MOST_GPUS = 1024
+CUT_OFF = ("...", "\u2026")
 Fault = Literal["mismatch", "not-loaded", "not-installed", "no-devices", "no-permission", "hung", "failed"]
 
 _FAULTS: dict[Fault, tuple[str, str]] = {
@@ -39,7 +40,7 @@ _FAULTS: dict[Fault, tuple[str, str]] = {
 
 @dataclass(kw_only=True)
 class Device:
-    """One physical GPU, with as much as its source tells."""
+    """One physical GPU, with as much as is known of it."""
 
     name: str = ""
     capability: Capability | None = None
@@ -50,8 +51,7 @@ class Device:
 
     def identify(self) -> Gpu | None:
         if self.capability:
-            gpu = names.gpu_of_capability(self.capability)
-            return names.reported_gpu(self.name, self.capability) if self.name else gpu
+            return names.reported_gpu(self.capability, self.name)
         if self.pci_id and (model := catalog.model_with_pci_id(self.pci_id)):
             return model.as_gpu(self.name)
         return names.lookup_gpu(self.name)
@@ -61,7 +61,7 @@ class Device:
         found = names.reported_models(self.name)
         if not found:
             return f'the GPU "{self.name}" is not one that envsmith knows'
-        if self.name.endswith(("...", "\u2026")):
+        if self.name.endswith(CUT_OFF):
             return f'the GPU\'s name is cut off at "{self.name}", which does not tell its model'
         return f'the GPU name "{self.name}" is ambiguous: {names.choices(found)}'
 
@@ -83,20 +83,25 @@ class Reading:
         return (Note(code="gpu-lost", message=message, evidence=self.lost),) if self.lost else ()
 
 
-def fault_note(fault: Fault, evidence: tuple[str, ...] = (), hardware: str = "") -> Note:
-    """Its message is the cause, "; " and the remedy."""
+class Problem(NamedTuple):
+    """Why NVIDIA hardware that is there cannot be used or identified."""
+
+    code: str
+    cause: str
+    remedy: str
+    evidence: tuple[str, ...] = ()
+
+    @property
+    def message(self) -> str:
+        return f"{self.cause}; {self.remedy}"
+
+    def as_error(self, origin: str = "") -> InputError:
+        message = "\n  ".join([f"{origin}: {self.cause}" if origin else self.cause, *self.evidence])
+        hint = f"{self.remedy}. To go on now, name the GPU (--gpu V100) or take the CPU (--gpu none)"
+        return InputError(message, hint=hint, code=self.code)
+
+
+def driver_problem(fault: Fault, evidence: tuple[str, ...], gpus: str = "") -> Problem:
     cause, remedy = _FAULTS[fault]
-    return Note(
-        code="driver-library-mismatch" if fault == "mismatch" else "no-driver",
-        message=(f"this machine has {hardware}, but " if hardware else "") + f"{cause}; {remedy}",
-        evidence=evidence,
-    )
-
-
-def problem_error(problem: Note, origin: str = "") -> InputError:
-    cause, _, remedy = problem.message.partition("; ")
-    return InputError(
-        "\n  ".join([f"{origin}: {cause}" if origin else cause, *problem.evidence]),
-        hint=f"{remedy}. To go on now, name the GPU (--gpu V100) or take the CPU (--gpu none)",
-        code=problem.code,
-    )
+    code = "driver-library-mismatch" if fault == "mismatch" else "no-driver"
+    return Problem(code, f"this machine has a GPU ({gpus}), but {cause}" if gpus else cause, remedy, evidence)

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 
 from envsmith.hardware import names
 from envsmith.hardware.readings import MOST_GPUS, Device, Fault, Reading
-from envsmith.hardware.values import DRIVER_PATTERN
+from envsmith.hardware.values import DRIVER_PATTERN, parse_platform
 from envsmith.model import Capability
 from envsmith.system.versions import numbers
 
@@ -26,6 +26,7 @@ _MODE = r" (?:On|Off|TCC|WDDM|MCDM|N/A|ERR!)\*?"
 # Drivers before 319 print no mode, and a Jetson has no bus.
 _TABLE_ROW = rf"\| ?(\d+)\.? ([^|\n]+?)(?:(?:{_MODE})? ?\| ?({_BUS})|{_MODE} ?\| ?N/A)"
 _LISTED = r"\bGPU (\d+): ([^|]+?)(?: \(UUID: ?([^)]*)\)?.*)?$"
+_WINDOWS_MODE = r"TCC/WDDM|Driver-Model| (WDDM|TCC|MCDM) ?\||Current ?: (WDDM|TCC)|<current_dm>(WDDM|TCC)"
 _COLUMNS = {
     "name": "name",
     "gpu_name": "name",
@@ -151,7 +152,7 @@ def _column(heading: str) -> str:
 
 
 def _is_row(row: dict[str, str], cells: list[str]) -> bool:
-    """Prose and prompts follow a query too, and can have as many commas."""
+    """Whether these are a GPU's values. Prose or a prompt after the query can have as many commas."""
     return bool(
         _capability(row.get("capability", ""))
         or re.fullmatch(DRIVER_PATTERN, row.get("driver", ""))
@@ -163,7 +164,7 @@ def _is_row(row: dict[str, str], cells: list[str]) -> bool:
 
 
 def _guess_columns(cells: list[str]) -> dict[str, str]:
-    """A row of `--format=csv,noheader`, whose cells must speak for themselves."""
+    """A row of `--format=csv,noheader`, whose columns are told by their values."""
     name = next((cell for cell in cells if re.fullmatch(_BRANDED, cell)), "")
     if not name or name.startswith("NVIDIA-SMI"):
         return {}
@@ -212,19 +213,17 @@ def _pci_id(cell: str) -> str:
 
 
 def _read_platform(text: str, reading: Reading) -> None:
-    if re.search(
-        r"TCC/WDDM|Driver-Model| (WDDM|TCC|MCDM) ?\||Current ?: (WDDM|TCC)|<current_dm>(WDDM|TCC)", text
-    ):
-        reading.platform = "win-64"
+    if re.search(_WINDOWS_MODE, text):
+        reading.platform = parse_platform("windows")
     elif "Persistence-M" in text:
-        reading.platform = "linux-64"
-        # WSL's nvidia-smi is numbered like a Linux driver, and reports the Windows one.
+        reading.platform = parse_platform("linux")
+        # In WSL, nvidia-smi has a Linux driver's version, while the driver that it reports is Windows'.
         tool = re.search(r"NVIDIA-SMI (\d[\d.]+)", text)
         if tool and reading.driver and tool[1] != reading.driver:
             same_branch = tool[1].split(".")[0] == reading.driver.split(".")[0]
             reading.wsl = reading.driver.count(".") == 1 and (same_branch or tool[1].count(".") == 2)
     elif re.search(r"\b[A-Z]:\\.*> ?\S*nvidia-smi", text):  # The prompt of cmd or PowerShell.
-        reading.platform = "win-64"
+        reading.platform = parse_platform("windows")
 
 
 def _read_fault(lines: list[str], reading: Reading) -> None:

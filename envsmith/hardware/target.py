@@ -7,10 +7,10 @@ from pathlib import Path
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
 from envsmith.matrix.platforms import is_windows
-from envsmith.model import Gpu, Target
+from envsmith.model import Target
 from envsmith.released import Options
 
-# Each source is imported where it is used: a described target must not pay for detection.
+# Detection, Slurm and machine files are imported where they are used, to keep other starts quick.
 
 
 def find_target(
@@ -25,7 +25,7 @@ def find_target(
 ) -> Target:
     """The target that the options describe, or else this machine. Options win over files and detection.
 
-    `require_gpu` refuses to fall back to the CPU. `probe` submits one Slurm job.
+    `require_gpu` refuses to fall back to the CPU. `probe` surveys a Slurm partition with one job.
     """
     given = [gpu] if isinstance(gpu, str) else list(gpu)
     wanted = names.split_values(given)
@@ -40,7 +40,7 @@ def find_target(
     gpus = names.parse_gpus([name for name in described if name not in clusters])
 
     if probe:
-        base = _probe(wanted, machine)
+        base = _survey(wanted, machine)
     elif machine is not None:
         from envsmith.hardware.machine_file import read_machine
 
@@ -53,9 +53,11 @@ def find_target(
 
         base = detect_target(require_gpu=require_gpu and not described)
     else:
-        base = Target(platform="linux-64" if clusters else values.default_platform())
+        base = Target(platform=values.parse_platform("linux") if clusters else values.default_platform())
     if clusters and not probe:
-        gpus += _cluster_gpus(clusters)
+        from envsmith.hardware.slurm.cluster import cluster_gpus
+
+        gpus += tuple(dict.fromkeys(gpu for value in clusters for gpu in cluster_gpus(partition_of(value))))
 
     if own_platform and own_platform != base.platform:
         base = replace(base, platform=own_platform, wsl=False)
@@ -76,7 +78,7 @@ def find_target(
 
 def options_for(target: Target) -> Options:
     """The options that describe this target on any machine."""
-    usual = target.platform == values.default_platform() == "linux-64"
+    usual = target.platform == values.default_platform() == Target().platform
     others = {
         "--driver": target.driver,
         "--platform": "wsl" if target.wsl else None if usual else target.platform,
@@ -104,17 +106,11 @@ def partition_of(value: str) -> str | None:
     return name.strip() or None
 
 
-def _cluster_gpus(clusters: list[str]) -> tuple[Gpu, ...]:
-    from envsmith.hardware.slurm.cluster import cluster_gpus
-
-    return tuple(dict.fromkeys(gpu for value in clusters for gpu in cluster_gpus(partition_of(value))))
-
-
-def _probe(wanted: list[str], machine: Path | None) -> Target:
+def _survey(wanted: list[str], machine: Path | None) -> Target:
     if machine is not None or len(wanted) != 1 or not is_slurm(wanted[0]):
         raise InputError(
             "--probe reads one Slurm partition", hint="use it with --gpu slurm:PARTITION, and no other GPU"
         )
-    from envsmith.hardware.slurm.survey import probe_partition
+    from envsmith.hardware.slurm.survey import survey_partition
 
-    return probe_partition(partition_of(wanted[0]))
+    return survey_partition(partition_of(wanted[0]))

@@ -24,10 +24,14 @@ def parse_driver(text: str) -> str:
     raise InputError(f'"{text}" is not an NVIDIA driver version', hint=hint)
 
 
+def platform_called(text: str) -> Platform | None:
+    word = text.strip().lower().replace("_", "-")
+    return next((name for name, row in platforms().items() if word in (name, *row.aliases)), None)
+
+
 def parse_platform(text: str) -> Platform:
-    for name, row in platforms().items():
-        if text.strip().lower().replace("_", "-") in (name, *row.aliases):
-            return name
+    if platform := platform_called(text):
+        return platform
     raise InputError(f'unsupported platform "{text}"', hint="give linux-64 (WSL too) or win-64")
 
 
@@ -40,5 +44,5 @@ def parse_glibc(text: str) -> str:
 
 
 def default_platform() -> Platform:
-    """The platform of a described target: this machine's, or linux-64 where that is not one of ours."""
-    return "win-64" if sys.platform == "win32" else "linux-64"
+    """The platform of a described target: Windows on Windows, and Linux anywhere else."""
+    return parse_platform("windows" if sys.platform == "win32" else "linux")

@@ -1,7 +1,8 @@
-"""Which TensorFlow a project is written for."""
+"""Which release of a framework a project is written for."""
 
 from datetime import date, timedelta
 from statistics import median_high
+from typing import NamedTuple
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -11,7 +12,7 @@ from envsmith.matrix import curated
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Note
-from envsmith.projects.files.listing import Listed, Listing, is_pep440
+from envsmith.projects.files.listing import Listing, is_pep440
 from envsmith.resolver import wishes
 from envsmith.resolver.stacks import bounds_of, companions_of
 from envsmith.system.versions import numbers, series
@@ -21,16 +22,20 @@ _PIN_AGE = timedelta(days=120)
 """How old a pinned version typically is when it is pinned."""
 
 
-def choose_release(named: list[Listed], listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
-    """A value for --tf.
+class _FirstUpload(NamedTuple):
+    package: str
+    series: str
+    first_upload: str
 
-    Of several entries, a pinned one counts first, then pip's over conda's, then the GPU's.
-    """
+
+def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
+    """Of several entries for the framework, a pinned one counts first, then pip's, then the GPU's."""
+    named, framework = listing.of_framework, matrix.framework
     known = wishes.versions_of(None, matrix)
     usable = [each for each in named if is_pep440(each.versions)]
     entry = max(
         usable,
-        key=lambda e: ("==" in e.versions, bool(e.versions), e.source == "pypi", "gpu" in e.name),
+        key=lambda e: ("==" in e.versions, bool(e.versions), e.registry == "pypi", "gpu" in e.name),
         default=None,
     )
     wanted = SpecifierSet(entry.versions if entry else "")
@@ -43,68 +48,48 @@ def choose_release(named: list[Listed], listing: Listing, matrix: Matrix) -> tup
         message = f"{entry.spec} gives way to {nearest}, the nearest final release that the index has."
         return nearest, [Note(code="pin-changed", message=message)]
     if any(each.operator in ("==", "===", "~=", "<", "<=") for each in wanted):
-        one_series = series(matching[0]) == series(matching[-1])
-        whole = matching == [version for version in known if series(version) == series(matching[0])]
-        return matching[0] if len(matching) == 1 else series(matching[0]) if one_series and whole else str(
-            wanted
-        ), []
-    said = (
-        f"has only {entry.spec}"
-        if entry and entry.versions
-        else "does not pin TensorFlow"
-        if named
-        else "does not name TensorFlow"
+        whole_series = [version for version in known if series(version) == series(matching[0])]
+        if len(matching) == 1:
+            return matching[0], []
+        return series(matching[0]) if matching == whole_series else str(wanted), []
+    said = f"does not {'pin' if named else 'name'} {framework.title}"
+    said = f"has only {entry.spec}" if entry and entry.versions else said
+    chosen, why = _infer_series(matching, bool(wanted), listing, matrix)
+    message = (
+        f"{listing.path.name} {said}, so {chosen} was chosen: {why}. {framework.option} chooses another."
     )
-    chosen, why = _era(matching, bool(wanted), listing, matrix)
-    message = f"{listing.path.name} {said}, so {chosen} was chosen: {why}. --tf chooses another."
     return chosen, [Note(code="release-inferred", message=message)]
 
 
-def _era(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix) -> tuple[str, str]:
+def _infer_series(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix) -> tuple[str, str]:
+    """The series that best suits the file's other pins and its age, and the reason in words."""
     firsts = {series(version): version for version in reversed(versions)}
     pins = {
-        pypi_name(each.name) if each.source == "conda" else canonicalize_name(each.name): SpecifierSet(
-            each.versions
-        )
+        pypi_name(each.name) if each.registry == "conda" else each.key: SpecifierSet(each.versions)
         for each in listing.entries
         if each.versions and is_pep440(each.versions)
     }
     python = wishes.accepts(listing.python, "--python")
-
-    companions = {row.package for row in matrix.companions}
+    companions = {row.package for row in matrix.companions} & pins.keys()
 
     def clashes(version: str) -> int:
         builds = [build for build in matrix.builds[version] if not build.flavor]
-        bounds = bounds_of(version, matrix)
-        needs = list(map(Requirement, (*builds[0].requires, *bounds, *companions_of(version, matrix))))
-        # A pinned companion that this release has no version of.
-        strangers = (companions & pins.keys()) - {canonicalize_name(each.name) for each in needs}
-        unmet = [
-            n
-            for n in needs
-            if canonicalize_name(n.name) in pins
-            and (pins[canonicalize_name(n.name)] & n.specifier).is_unsatisfiable()
-        ]
-        return (
-            len({each.name for each in unmet})
-            + len(strangers)
-            + (not any(map(python, (each for build in builds for each in build.pythons))))
-        )
+        lines = (*builds[0].requires, *bounds_of(version, matrix), *companions_of(version, matrix))
+        needs = [(canonicalize_name(each.name), each) for each in map(Requirement, lines)]
+        unmet = {n.name for key, n in needs if key in pins and (pins[key] & n.specifier).is_unsatisfiable()}
+        without_a_version = companions - {key for key, _ in needs}
+        no_python = not any(python(each) for build in builds for each in build.pythons)
+        return len(unmet) + len(without_a_version) + no_python
 
     counts = {name: clashes(version) for name, version in firsts.items()}
     fitting = sorted((name for name, count in counts.items() if count == min(counts.values())), key=numbers)
     reasons = ["it suits the other pins"] if len(fitting) < len(firsts) else []
-    days = {
-        "the file was last committed": last_change(listing.path),
-        "its pins date from about": _day_of_pins(pins),
-    }
-    if dated := {why: day for why, day in days.items() if day}:
-        why, day = min(dated.items(), key=lambda each: each[1])
+    committed, pinned = last_change(listing.path), _day_of_pins(pins)
+    if day := min(filter(None, (committed, pinned)), default=None):
         released = [name for name in fitting if (matrix.builds[firsts[name]][0].uploaded or day) <= day]
         fitting = released or fitting[:1]
-        reasons.append(
-            f"it was the newest when {why} ({day})" if "committed" in why else f"{why} {day:%Y-%m}"
-        )
+        by_commit = f"it was the newest when the file was last committed ({day})"
+        reasons.append(by_commit if day == committed else f"its pins date from about {day:%Y-%m}")
     elif has_floor:
         fitting = [name for name in fitting if numbers(name)[0] == numbers(fitting[0])[0]]
         reasons += ["it is the newest of that major version"] * (fitting[-1] != series(versions[-1]))
@@ -112,13 +97,9 @@ def _era(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix)
 
 
 def _day_of_pins(pins: dict[str, SpecifierSet]) -> date | None:
-    """The median, since bots raise single pins years after the code was written."""
-    uploads = {(row["package"], row["series"]): row["first_upload"] for row in curated.table("package-dates")}
-    exact = [
-        (name, series(each.version))
-        for name, pin in pins.items()
-        for each in pin
-        if each.operator in ("==", "~=")
-    ]
-    days = [date.fromisoformat(uploads[each]) for each in exact if each in uploads]
+    """When the pins were written: the median, since bots raise single pins years later."""
+    rows = curated.rows(_FirstUpload, curated.table("package-dates"))
+    uploads = {(row.package, row.series): date.fromisoformat(row.first_upload) for row in rows}
+    exact = ((name, s.version) for name, pin in pins.items() for s in pin if s.operator in ("==", "~="))
+    days = [day for name, version in exact if (day := uploads.get((name, series(version))))]
     return median_high(days) + _PIN_AGE if days else None

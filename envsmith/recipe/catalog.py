@@ -14,8 +14,6 @@ from envsmith.system.faults import did_you_mean
 from envsmith.system.resources import shipped
 from envsmith.system.settings import Settings
 
-__all__ = ["RecipeFile", "all_recipe_files", "find_recipe", "read_recipe", "recipe_files", "recipe_files_of"]
-
 
 @dataclass(frozen=True, kw_only=True)
 class RecipeFile:
@@ -52,12 +50,12 @@ def find_recipe(name_or_file: str, settings: Settings) -> Recipe:
         return _read_file(path, name_or_file, settings)
     owner, slash, name = name_or_file.replace("\\", "/").rpartition("/")
     if not slash:
-        shelves = [_local_files(), _ready_files()]
+        places = [_local_files(), _ready_files()]
     elif owner and "/" not in owner and not _is_file_name(owner, name, settings):
-        shelves = [_checked_files(repositories.get_repository(owner, settings), name)]
+        places = [_checked_files(repositories.get_repository(owner, settings), name)]
     else:
         raise InputError(f"there is no file {name_or_file}", hint="check the path", code="unknown-recipe")
-    for entries in shelves:
+    for entries in places:
         if recipe := _named(name, entries, name_or_file):
             return recipe
     raise _unknown(name_or_file, settings)
@@ -112,7 +110,7 @@ def _ready_files() -> list[RecipeFile]:
 
 
 def _read_file(path: Path, as_given: str, settings: Settings) -> Recipe:
-    """A file keeps the rules of the place where it is, however it was named."""
+    """A file in a repository's copy gets that repository's limits, even when it is named by its path."""
     for repository in repositories.list_repositories(settings):
         if safety.is_inside(path, repository.files):
             return RecipeFile(path=path, repository=repository).read(as_given)

@@ -3,28 +3,28 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
-from datetime import date
 from pathlib import Path
 from typing import TypeVar
 
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Gpu, Leeway, Request, Target
 from envsmith.recipe import versions
-from envsmith.released import Options
+from envsmith.released import FRAMEWORK, Options
 from envsmith.system import requirements, safety
-from envsmith.system.faults import MAX_VALUE_LENGTH, Faults, check_length, did_you_mean
+from envsmith.system.faults import MAX_VALUE_LENGTH, Faults, check_length, did_you_mean, parse_day
 from envsmith.system.yaml_tree import Entry, Mapping, Node, Scalar, Sequence, is_null, load_tree
 
 KEYS = (
-    *("version", "name", "description", "tensorflow", "python", "cuda", "flavor", "wheel"),
+    *("version", "name", "description", FRAMEWORK, "python", "cuda", "flavor", "wheel"),
     *("pip", "conda", "channels", "pins", "exclude_newer", "variables", "targets"),
 )
 TARGET_KEYS = ("gpu", "driver", "platform", "glibc")
 MAX_TARGETS = 100
 
 _OTHER_WORDS = {
-    **{"tf": "tensorflow", "env": "variables", "environment": "variables", "vars": "variables"},
+    **{"env": "variables", "environment": "variables", "vars": "variables"},
     **{"requirements": "pip", "packages": "pip", "pypi": "pip", "machines": "targets", "os": "platform"},
 }
 _Value = TypeVar("_Value")
@@ -35,54 +35,56 @@ class RecipeReader:
     def __init__(self, path: Path, shown: str, root: Path | None) -> None:
         self._path = path
         self._root = root
+        self._framework = framework_named(FRAMEWORK)  # Format 1 has no other.
         self._faults = Faults(shown, hint="`envsmith recipe init` writes an example", code="bad-recipe")
 
     def read(self, text: str, options: Options) -> tuple[str, Request, dict[str, Target]]:
         """The description, the request and the targets."""
-        top = self._top(load_tree(text, self._faults))
-        request = Request(
+        top, framework = self._top(load_tree(text, self._faults)), self._framework
+        request = Request.of(
+            framework.name,
             name=self._name(top),
-            tensorflow=self._one(top, "tensorflow", versions.tensorflow) or "latest",
+            release=self._one(top, framework.name, lambda v: versions.release(v, framework)) or "latest",
             python=self._one(top, "python", versions.python),
             cuda=self._one(top, "cuda", versions.cuda),
-            flavor=self._one(top, "flavor", versions.flavor),
+            flavor=self._one(top, "flavor", lambda v: versions.flavor(v, framework)),
             wheel=self._one(top, "wheel", self._wheel),
             pip=self._many(top, "pip", self._pip),
-            conda=self._many(top, "conda", self._conda),
+            conda=self._many(top, "conda", requirements.check_conda),
             channels=self._many(top, "channels", self._channel),
-            exclude_newer=self._one(top, "exclude_newer", _day),
+            exclude_newer=self._one(top, "exclude_newer", parse_day),
             variables=self._variables(top),
             folder=self._path.parent,
             options=options,
         )
         if self._one(top, "pins", versions.pins) == "flexible":
             request = replace(request, leeway=Leeway(pins=frozenset(request.pip + request.conda)))
-        description = self._one(top, "description", str, prose=True) or ""
+        description = self._one(top, "description", str) or ""
         targets = self._targets(top)
         self._faults.raise_any()
         return description, request, targets
 
     def _top(self, tree: Node) -> _Entries:
+        required = self._framework.name
         if not isinstance(tree, Mapping):
             problem = "the file is empty" if is_null(tree) else "a recipe is made of keys and values"
-            self._faults.add(tree.line, "", problem, 'start with a line such as "tensorflow: 2.10"')
-            raise self._faults.error()
+            example = f"{required}: {versions.examples_of(self._framework).release}"
+            self._faults.stop(tree.line, "", problem, f'start with a line such as "{example}"')
         top = {key: entry for key, entry in tree.entries.items() if not key.startswith("x-")}
-        if "dependencies" in top and "tensorflow" not in top:
+        if "dependencies" in top and required not in top:
             hint = "to build from a conda environment file, pass it to --from"
-            self._faults.add(top["dependencies"].line, "dependencies", "this is not a recipe", hint)
-            raise self._faults.error()
-        self._one(top, "version", versions.version)
-        self._check_keys(top, tree.line, "", "tensorflow", "add it, as a version, a range or latest")
+            self._faults.stop(top["dependencies"].line, "dependencies", "this is not a recipe", hint)
+        self._one(top, "version", lambda v: versions.version(v, self._framework))
+        self._check_keys(top, tree.line, "", required, "add it, as a version, a range or latest")
         return top
 
     def _check_keys(self, entries: _Entries, line: int, within: str, required: str, hint: str) -> None:
         known, elsewhere = (TARGET_KEYS, KEYS) if within else (KEYS, TARGET_KEYS)
-        misspelled = False
+        misspelled, synonyms = False, _OTHER_WORDS | {self._framework.short_name: self._framework.name}
         for key, entry in entries.items():
             if key in known:
                 continue
-            advice = did_you_mean(_OTHER_WORDS.get(key.lower(), key[:100]), known)
+            advice = did_you_mean(synonyms.get(key.lower(), key[:100]), known)
             if key in elsewhere:
                 advice = f"it belongs {'at the top of the recipe' if within else 'in one of the targets'}"
             elif within and not advice and is_null(entry.value):
@@ -97,15 +99,11 @@ class RecipeReader:
             self._faults.add(line, within + required, "is missing", hint)
 
     def _one(
-        self,
-        entries: _Entries,
-        key: str,
-        parse: Callable[[str], _Value],
-        within: str = "",
-        prose: bool = False,
+        self, entries: _Entries, key: str, parse: Callable[[str], _Value], within: str = ""
     ) -> _Value | None:
         if key in entries and not is_null(node := entries[key].value):
             with self._faults.at(entries[key].line, within + key):
+                prose = key == "description"
                 text = _text(node, prose=prose).strip()
                 if not text and not prose:
                     # YAML reads `python: >3` as the start of a block of text.
@@ -149,10 +147,6 @@ class RecipeReader:
         safety.check_inside(requirements.parse_pip(text, self._path.parent).local_path, self._root, text)
         return text
 
-    def _conda(self, text: str) -> str:
-        requirements.check_conda(text)
-        return text
-
     def _channel(self, text: str) -> str:
         folder = requirements.check_channel(text, self._path.parent)
         safety.check_inside(folder, self._root, text)
@@ -188,7 +182,7 @@ class RecipeReader:
         return Target(
             gpus=self._gpus(entries, within),
             driver=self._one(entries, "driver", values.parse_driver, within),
-            platform=self._one(entries, "platform", values.parse_platform, within) or "linux-64",
+            platform=self._one(entries, "platform", values.parse_platform, within) or Target().platform,
             glibc=self._one(entries, "glibc", values.parse_glibc, within),
             options=(("--target", name),),
         )
@@ -212,13 +206,6 @@ def _described_gpus(text: str) -> tuple[Gpu, ...]:
                 hint="name the GPUs, as `envsmith detect` prints them there",
             )
     return names.parse_gpus(text)
-
-
-def _day(text: str) -> date:
-    try:
-        return date.fromisoformat(text)
-    except ValueError:
-        raise InputError(f'"{text}" is not a date', hint="write it like 2020-01-31") from None
 
 
 def _text(node: Node, *, prose: bool = False) -> str:

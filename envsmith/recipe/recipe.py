@@ -5,7 +5,7 @@ from pathlib import Path
 
 from envsmith.model import Json, Request, Target
 from envsmith.recipe.reader import RecipeReader
-from envsmith.system.files import read_text
+from envsmith.system.files import from_here, read_text
 from envsmith.system.requirements import absolute_path
 from envsmith.system.secrets import redact
 
@@ -26,7 +26,7 @@ class Recipe:
     repository: str | None = None
     commit: str | None = None
     root: Path | None = None
-    """The repository's copy. No path in the recipe leaves it, and none in its locks may."""
+    """The repository's copy. Paths in the recipe and in its locks must stay inside it."""
 
     @property
     def locks_folder(self) -> Path:
@@ -42,7 +42,7 @@ class Recipe:
             "path": str(self.path),
             "repository": self.repository,
             "commit": self.commit,
-            "tensorflow": request.release,
+            request.framework: request.release,
             "python": request.python,
             "cuda": request.cuda,
             "flavor": request.flavor,
@@ -57,34 +57,20 @@ class Recipe:
         }
 
 
-def read_recipe(
-    path: Path, *, shown: str | None = None, as_given: str | None = None, root: Path | None = None
-) -> Recipe:
-    """The recipe, or one InputError with all of the file's faults.
-
-    `as_given` is what suggested commands pass to --recipe. `root` is set for a repository's copy.
-    """
-    shown = shown or _from_here(path)
+def read_recipe(path: Path, *, shown: str = "", as_given: str = "", root: Path | None = None) -> Recipe:
+    shown = shown or str(from_here(path))
     return parse_recipe(read_text(path), path, shown=shown, as_given=as_given, root=root)
 
 
 def parse_recipe(
-    text: str, path: Path, *, shown: str, as_given: str | None = None, root: Path | None = None
+    text: str, path: Path, *, shown: str, as_given: str = "", root: Path | None = None
 ) -> Recipe:
-    """The recipe that this text is when it is saved as `path`. Faults call the file `shown`."""
+    """The recipe that this text is when it is saved as `path`, or one InputError with all of its faults.
+
+    Faults call the file `shown`, and suggested commands `as_given`. `root` is set for a repository's copy.
+    """
     path = absolute_path(".", path)
     reader = RecipeReader(path, shown, root)
     description, request, targets = reader.read(text, (("--recipe", as_given or shown),))
-    return Recipe(
-        name=request.name or path.stem,
-        description=description,
-        request=request,
-        targets=targets,
-        path=path,
-        root=root,
-    )
-
-
-def _from_here(path: Path) -> str:
-    here = Path.cwd()
-    return str(path.relative_to(here) if path.is_relative_to(here) else path)
+    name = request.name or path.stem
+    return Recipe(name=name, description=description, request=request, targets=targets, path=path, root=root)

@@ -61,12 +61,12 @@ def get_repository(name: str, settings: Settings) -> Repository:
 
 
 def load_repository(folder: Path) -> Repository:
-    source, state = _read(folder / "source.json"), _read(folder / "copy" / "state.json")
+    remote, state = _read(folder / "source.json"), _read(folder / "copy" / "state.json")
     return Repository(
         name=folder.name,
         folder=folder,
-        url=source.get("url", ""),
-        ref=source.get("ref"),
+        url=remote.get("url", ""),
+        ref=remote.get("ref"),
         commit=state.get("commit"),
         dropped=tuple(state.get("dropped", ())),
     )

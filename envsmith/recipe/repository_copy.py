@@ -1,4 +1,7 @@
-"""Unpacking a commit's files so that none of them is, or leads, outside their folder."""
+"""Unpacking a commit's files so that none of them is, or leads, outside their folder.
+
+tarfile's data filter is not used, since Python lacks it before 3.11.4 (Debian 12 has 3.11.2).
+"""
 
 import os
 import shutil
@@ -28,10 +31,10 @@ def unpack(archive: Path, root: Path) -> list[str]:
                 raise InputError(f"the repository has a file called {member.name!r}", hint="do not use it")
             if member.issym():
                 links[member.name] = member.linkname
-            elif member.isfile() and (source := members.extractfile(member)):
+            elif member.isfile() and (content := members.extractfile(member)):
                 path.parent.mkdir(parents=True, exist_ok=True)
                 with path.open("wb") as file:
-                    shutil.copyfileobj(source, file)
+                    shutil.copyfileobj(content, file)
                 if member.mode & 0o100:
                     path.chmod(0o755)
     return _link(links, root)

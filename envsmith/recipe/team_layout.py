@@ -24,7 +24,7 @@ def lay_out(folder: Path) -> tuple[list[Path], list[Path]]:
     """The files that were written, and those that were there already and stay as they are."""
     written: list[Path] = []
     kept: list[Path] = []
-    defaults = own_github_source()
+    defaults = own_github_origin()
     for name, template in _FILES.items():
         path = folder / name
         if os.path.lexists(path):
@@ -38,7 +38,7 @@ def lay_out(folder: Path) -> tuple[list[Path], list[Path]]:
     return written, kept
 
 
-def own_github_source() -> tuple[str, str] | None:
+def own_github_origin() -> tuple[str, str] | None:
     """The GitHub repository and commit that this envsmith was installed from (PEP 610)."""
     try:
         origin = json.loads(metadata.distribution("envsmith").read_text("direct_url.json") or "{}")

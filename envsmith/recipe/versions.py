@@ -1,29 +1,45 @@
 """The form of a recipe's versions. Whether such a release exists is for the resolver to say."""
 
 import re
+from typing import NamedTuple
 
 from envsmith.errors import InputError
+from envsmith.matrix import curated
+from envsmith.matrix.frameworks import Framework, flavors_of
 from envsmith.system.faults import did_you_mean
 
 FORMAT_VERSION = "1"
-_FLAVORS = ("nvidia", "directml")
 _VERSION = r"v?\d+(\.\d+)*(\.[*x]|[-.]?(a|b|rc|post|dev)\d+)?(\+[\w.]+)?"
 _BOUND = rf"([<>~!=]=|[<>=])?\s*{_VERSION}"
 _RANGE = re.compile(rf"{_BOUND}(\s*,\s*{_BOUND})*", re.ASCII)
 
 
-def version(text: str) -> str:
-    if text in (FORMAT_VERSION, f"{FORMAT_VERSION}.0"):
-        return FORMAT_VERSION
-    hint = "a later format needs a later envsmith" if text.isdigit() else "this is not TensorFlow's version"
-    raise InputError(f'unknown recipe format "{text}"', hint=f"write version: {FORMAT_VERSION} ({hint})")
+class Examples(NamedTuple):
+    """What comments and hints show of a framework."""
+
+    release: str
+    releases: str
+    flavor: str
+    about_flavors: str
+    variable: str
 
 
-def tensorflow(text: str) -> str:
+def examples_of(framework: Framework) -> Examples:
+    return curated.row(Examples, curated.document(framework.data("recipes")))
+
+
+def version(text: str, framework: Framework) -> None:
+    if text not in (FORMAT_VERSION, f"{FORMAT_VERSION}.0"):
+        mix_up = f"this is not {framework.title}'s version"
+        why = "a later format needs a later envsmith" if text.isdigit() else mix_up
+        raise InputError(f'unknown recipe format "{text}"', hint=f"write version: {FORMAT_VERSION} ({why})")
+
+
+def release(text: str, framework: Framework) -> str:
     if text.lower() == "latest":
         return "latest"
-    hint = did_you_mean(text, ["latest"]) or 'write it like 2.10, 2.5.0, ">=2.4,<2.11" or latest'
-    return _range(text, "TensorFlow", hint)
+    hint = did_you_mean(text, ["latest"]) or f"write it like {examples_of(framework).releases}"
+    return _range(text, framework.title, hint)
 
 
 def python(text: str) -> str:
@@ -34,9 +50,10 @@ def cuda(text: str) -> str:
     return _range(text, "CUDA", "write it like 11.2")
 
 
-def flavor(text: str) -> str:
-    if text.lower() not in _FLAVORS:
-        hint = did_you_mean(text, _FLAVORS) or f"the flavors are {' and '.join(_FLAVORS)}"
+def flavor(text: str, framework: Framework) -> str:
+    flavors = flavors_of(framework.name)
+    if text.lower() not in flavors:
+        hint = did_you_mean(text, flavors) or f"the flavors are {' and '.join(flavors)}"
         raise InputError(f'unknown flavor "{text}"', hint=hint)
     return text.lower()
 

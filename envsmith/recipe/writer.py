@@ -8,9 +8,11 @@ from pathlib import Path
 
 from envsmith.errors import InputError
 from envsmith.hardware.names import as_typed
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Request, Target
 from envsmith.recipe.recipe import Recipe, parse_recipe
+from envsmith.recipe.versions import examples_of
 from envsmith.system.files import write_text
 from envsmith.system.requirements import check_channel, parse_pip
 from envsmith.system.secrets import redact
@@ -22,13 +24,7 @@ _EXAMPLE_TARGETS = """\
 #   laptop: {gpu: none}"""
 
 
-def write_recipe(
-    path: Path,
-    request: Request,
-    targets: dict[str, Target],
-    *,
-    force: bool = False,
-) -> Recipe:
+def write_recipe(path: Path, request: Request, targets: dict[str, Target], *, force: bool = False) -> Recipe:
     """Writes nothing unless the text reads back as a recipe."""
     if os.path.lexists(path) and not force:
         raise InputError(f"{path} exists", hint="choose another name, or replace it with --force")
@@ -40,6 +36,8 @@ def write_recipe(
 
 def render_recipe(request: Request, targets: dict[str, Target], folder: Path) -> str:
     """Paths are written as seen from `folder`."""
+    framework = framework_named(request.framework)
+    examples = examples_of(framework)
     pip = [_moved_pip(spec, request, folder) for spec in request.pip]
     channels = [
         _relative(local, folder) if (local := check_channel(channel, request.folder)) else channel
@@ -48,26 +46,26 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     wheel = request.wheel and _relative(request.wheel, folder)
     day = request.exclude_newer.isoformat() if request.exclude_newer else None
     flexible = "flexible" if request.leeway and not request.leeway.strict else None
-    variables = [f"  {name}: {_scalar(value)}" for name, value in request.variables]
+    variables = "".join(f"\n  {name}: {_scalar(value)}" for name, value in request.variables)
     sections = [
         "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
         f"version: 1\nname: {_scalar(request.name or 'recipe')}\n# description: What it is for.",
-        _one("tensorflow", request.release, "", "A series (its newest patch), a version, a range or latest."),
+        _one(
+            framework.name, request.release, "", "A series (its newest patch), a version, a range or latest."
+        ),
         _one(
             "python", request.python, "3.9", "Without this, envsmith chooses one that the release supports."
         ),
         _one("cuda", request.cuda, "11.2", "Only for a site that is bound to one toolkit."),
-        _one("flavor", request.flavor, "nvidia", "nvidia or directml: other builds of 1.15."),
-        *([_one("wheel", wheel, "", "Your own build of TensorFlow.")] if wheel else []),
+        _one("flavor", request.flavor, examples.flavor, examples.about_flavors),
+        *([_one("wheel", wheel, "", f"Your own build of {framework.title}.")] if wheel else []),
         _many("pip", pip, "scikit-image", "More packages from PyPI, as they stood in the release's time."),
         _many("conda", request.conda, "ffmpeg", "More packages from conda-forge."),
         _many("channels", channels, "bioconda", "conda channels to search after conda-forge."),
         _one("pins", flexible, "flexible", "flexible lets a pin above give way when it cannot be had."),
         _one("exclude_newer", day, "2021-06-30", "Read PyPI as of this day, not the release's own time."),
         "# Set in the environment.\n"
-        + (
-            "\n".join(["variables:", *variables]) if variables else '# variables: {TF_CPP_MIN_LOG_LEVEL: "1"}'
-        ),
+        + (f"variables:{variables}" if variables else f"# variables: {{{examples.variable}}}"),
         "# A lock is made for each kind of machine: gpu (or none), and perhaps driver, platform and glibc.\n"
         + (_targets(targets) if targets else _EXAMPLE_TARGETS),
     ]

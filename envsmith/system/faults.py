@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Iterator
 from contextlib import contextmanager
 from datetime import date
+from typing import NoReturn
 
 from envsmith.errors import InputError
 from envsmith.system.secrets import redact
@@ -24,6 +25,11 @@ class Faults:
         self._found.append((line, ": ".join(filter(None, (f"{self._origin}:{line}", _printable(key), said)))))
         if len(self._found) == MAX_FAULTS:
             raise self.error()
+
+    def stop(self, line: int, key: str, message: str, hint: str) -> NoReturn:
+        """For a fault after which the rest cannot be read."""
+        self.add(line, key, message, hint)
+        raise self.error()
 
     @contextmanager
     def at(self, line: int, key: str) -> Iterator[None]:

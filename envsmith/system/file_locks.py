@@ -20,8 +20,7 @@ def exclusive(path: Path, on_wait: Callable[[], None] = lambda: None) -> Iterato
     try:
         yield
     finally:
-        # filelock notices when the file that it was waiting on is gone. On Windows it deletes the file
-        # itself.
+        # Deleting it is safe, as a waiting filelock notices. On Windows, filelock deletes it itself.
         if os.name != "nt":
             with contextlib.suppress(OSError):
                 path.unlink()

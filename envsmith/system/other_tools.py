@@ -23,7 +23,8 @@ def read_settings() -> dict[str, Any]:
     mirrors = {
         name: f"{url}".rstrip("/") + f"/{name}" for name, url in _table(conda, "custom_channels").items()
     }
-    mirrors |= {name: urls[0] for name, urls in _table(conda, "mirrored_channels").items() if _is_list(urls)}
+    mirrored = _table(conda, "mirrored_channels")
+    mirrors |= {name: urls[0] for name, urls in mirrored.items() if urls and isinstance(urls, list)}
     found = {
         "conda_mirrors": {str(name): os.path.expandvars(str(url)) for name, url in mirrors.items()},
         "channel_alias": os.path.expandvars(str(conda.get("channel_alias") or "")),
@@ -114,10 +115,6 @@ def _pip_options() -> dict[str, str]:
 def _table(config: dict[str, Any], key: str) -> dict[str, Any]:
     value = config.get(key)
     return value if isinstance(value, dict) else {}
-
-
-def _is_list(value: object) -> bool:
-    return isinstance(value, list) and bool(value)
 
 
 def _is_file(path: object) -> bool:

@@ -3,13 +3,13 @@
 import contextlib
 import os
 import signal
-import subprocess
 import sys
 import threading
 import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from subprocess import PIPE, Popen
 from typing import IO
 
 from envsmith.errors import EnvsmithError
@@ -17,6 +17,7 @@ from envsmith.system.secrets import redact
 
 NOT_STARTED = 127
 Command = Sequence[str | Path]
+OnLine = Callable[[str], None] | None
 _REPLAYED_LINES = 40
 _PR_SET_PDEATHSIG = 1
 _GRACE_SECONDS = 2
@@ -47,7 +48,7 @@ def run(
     cwd: Path | None = None,
     stdin: str = "",
     timeout: float | None = None,
-    on_line: Callable[[str], None] | None = None,
+    on_line: OnLine = None,
 ) -> Outcome:
     """Run a program quietly. One that is missing, fails or hangs is an outcome, not an exception."""
     with started(argv, env=env, cwd=cwd, stdin=stdin, on_line=on_line) as wait:
@@ -61,15 +62,20 @@ def started(
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
     stdin: str = "",
-    on_line: Callable[[str], None] | None = None,
+    on_line: OnLine = None,
     tied: bool = True,
 ) -> Iterator[Callable[[float | None], Outcome]]:
     """A program that runs beside the block and never outlives it. Yields a function that waits for it.
 
-    `on_line` gets each line of its stdout, in another thread. One that is not `tied` starts without a copy of
-    envsmith's memory, which is quicker, and after kill -9 runs on to its end.
+    `on_line` gets each line of its stdout, in another thread. A `tied` program dies with envsmith even after
+    kill -9. One that is not tied starts more quickly, since envsmith's memory is not copied for it.
     """
-    child = _Child(argv, env, cwd, stdin, on_line, tied)
+
+    def launch() -> Popen[bytes]:
+        on_start = _tie_to_this_thread() if tied else None
+        return Popen(argv, env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE, preexec_fn=on_start)
+
+    child = _Child(str(argv[0]), launch, stdin, on_line)
     try:
         child.start()
         yield child.outcome
@@ -89,37 +95,19 @@ def environ_without(*prefixes: str) -> dict[str, str]:
 
 
 class _Child(threading.Thread):
-    """Signal handlers run only in the main thread, so here none can break into the hooks around a fork."""
+    """Starts the program outside the main thread, where no signal handler can interrupt the fork."""
 
-    def __init__(
-        self,
-        argv: Command,
-        env: Mapping[str, str] | None,
-        cwd: Path | None,
-        stdin: str,
-        on_line: Callable[[str], None] | None,
-        tied: bool,
-    ) -> None:
+    def __init__(self, name: str, launch: Callable[[], Popen[bytes]], stdin: str, on_line: OnLine) -> None:
         super().__init__(daemon=True)
-        self._argv, self._env, self._cwd, self._stdin = argv, env, cwd, stdin
-        self._on_line, self._tied = on_line, tied
-        self._process: subprocess.Popen[bytes] | None = None
+        self._launch, self._stdin, self._on_line = launch, stdin, on_line
+        self._process: Popen[bytes] | None = None
         self._readers: list[_Reader] = []
-        self._failure = f"cannot run {argv[0]}"
+        self._failure = f"cannot run {name}"
         self._launched, self._ended = threading.Event(), threading.Event()
 
     def run(self) -> None:
-        pipe, on_start = subprocess.PIPE, _tie_to_this_thread() if self._tied else None
         try:
-            self._process = process = subprocess.Popen(
-                self._argv,
-                env=self._env,
-                cwd=self._cwd,
-                stdin=pipe,
-                stdout=pipe,
-                stderr=pipe,
-                preexec_fn=on_start,
-            )
+            self._process = process = self._launch()
             assert process.stdin and process.stdout and process.stderr
             self._readers = [_Reader(process.stdout, self._on_line), _Reader(process.stderr, None)]
             self._launched.set()
@@ -152,7 +140,7 @@ class _Child(threading.Thread):
 
 
 class _Reader(threading.Thread):
-    def __init__(self, stream: IO[bytes], on_line: Callable[[str], None] | None) -> None:
+    def __init__(self, stream: IO[bytes], on_line: OnLine) -> None:
         super().__init__(daemon=True)
         self._stream, self._on_line, self._chunks = stream, on_line, list[bytes]()
         self.start()
@@ -173,7 +161,7 @@ class _Reader(threading.Thread):
 
 
 def _tie_to_this_thread() -> Callable[[], None] | None:
-    """What a child does before it becomes the program, so as to die with envsmith.
+    """What the child runs between fork and exec, so that it dies when envsmith does.
 
     After kill -9, an installer that lived on would write into the environment that was put back.
     """

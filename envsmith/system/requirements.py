@@ -1,4 +1,4 @@
-"""One pip requirement, conda package or channel, and never an option for the tool that gets it."""
+"""Reading one pip requirement, conda package or channel. Anything like an option is refused."""
 
 import os
 import re
@@ -93,7 +93,7 @@ def parse_pip(spec: str, folder: Path | None = None) -> PipRequirement:
     return replace(found, editable=bool(editable and found.path))
 
 
-def check_conda(spec: str) -> None:
+def check_conda(spec: str) -> str:
     text = spec.strip()
     _check_one_value(text, "a conda package", _CONDA_FORMS)
     channel, separator, package = text.rpartition("::")
@@ -112,6 +112,7 @@ def check_conda(spec: str) -> None:
             MatchSpec(package)
         except InvalidMatchSpecError as error:
             raise _refusal(text, f"is not a conda package ({error})", _CONDA_FORMS) from None
+    return spec
 
 
 def check_channel(name: str, folder: Path | None = None) -> Path | None:
@@ -144,7 +145,7 @@ def _check_one_value(text: str, what: str, forms: str) -> None:
         raise InputError(f"{redact(text)!r} has a line break or an invisible character", hint=forms)
     if text.startswith("-"):
         raise _refusal(text, f"is an option, not {what}", f"{forms}; indexes belong in envsmith's settings")
-    # A path reaches uv as a URL, in which a dollar is only a character.
+    # A path may hold a plain dollar, since uv gets it as a URL and does not expand it there.
     if re.search(r"\$\{" if _is_path(text) else r"\$[{(A-Za-z_]", text):
         hint = "write the value out, and keep credentials in .netrc or a git credential helper"
         raise _refusal(text, "would expand an environment variable", hint)
@@ -211,7 +212,7 @@ def _check_url(url: str, schemes: tuple[str, ...]) -> SplitResult:
     if re.search(r"^-|@-", unquote(address.netloc)) or "@-" in unquote(address.path):
         raise _refusal(url, "has a part that git or ssh would take for an option", "remove the leading dash")
     _subdirectory(address, url)
-    withhold(url)  # A lock that is fresh is built with the credentials of the request.
+    withhold(url)  # Locks hold no logins, so this one is kept in memory for the download.
     return address
 
 

@@ -17,7 +17,7 @@ def shipped(folder: Literal["matrices", "recipes"]) -> Path:
 def filled(beside: str, template: str, values: Mapping[str, str]) -> str:
     """A file of the templates/ folder beside a module, with quoted values for its @WORDS@.
 
-    In one pass, so that a value is never read as such a word.
+    All are replaced in one pass, so that a value that holds such a word stays as it is.
     """
     text = Path(beside).with_name("templates").joinpath(template).read_text(encoding="utf-8")
     return re.sub(r"@([A-Z_]+)@", lambda word: values[word[1]], text)

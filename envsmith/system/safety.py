@@ -9,7 +9,7 @@ from envsmith.errors import InputError
 _NAME = re.compile(r"\w[\w.+-]{0,63}(?<!\.)")
 _WINDOWS_DEVICE = re.compile(r"(con|prn|aux|nul|com\d|lpt\d)(\..*)?", re.IGNORECASE)
 _VARIABLE = re.compile(r"[A-Za-z_][A-Za-z0-9_]*")
-_STEERING_VARIABLES = {
+_VARIABLES_THAT_RUN_CODE = {
     "the dynamic loader": r"LD_.*|DYLD_.*|GCONV_PATH|GLIBC_TUNABLES|LOCPATH|NLSPATH|.*_PRELOAD",
     "Python": r"_?PYTHON(?!(HASHSEED|UNBUFFERED|DONTWRITEBYTECODE|IOENCODING|UTF8|NOUSERSITE|FAULTHANDLER"
     r"|OPTIMIZE|WARNINGS)$).*|IPYTHONDIR|JUPYTER_.*(PATH|DIR)|PYTEST_(PLUGINS|ADDOPTS)",
@@ -50,11 +50,11 @@ def check_inside(path: Path | None, root: Path | None, typed: str) -> None:
 
 
 def check_variable(name: str, *, foreign: bool) -> None:
-    """A `foreign` file is not the user's own, and may not choose what programs load."""
+    """A `foreign` file is not the user's own, so it may not set a variable that makes programs run code."""
     if not _VARIABLE.fullmatch(name):
         hint = "use letters, digits and underscores, and do not start with a digit"
         raise InputError(f"{name!r} cannot name an environment variable", hint=hint)
-    for reader, pattern in _STEERING_VARIABLES.items() if foreign else ():
+    for reader, pattern in _VARIABLES_THAT_RUN_CODE.items() if foreign else ():
         if re.fullmatch(pattern, name.upper()):
             raise InputError(
                 f"a repository's recipe may not set {name}, which can make {reader} run other code",

@@ -28,6 +28,6 @@ def within(version: str, span: str) -> bool:
 
 
 def at_least(version: str, floor: str) -> bool:
-    """A version that stops short counts as the newest of its kind: driver 450 meets 450.80.02."""
+    """Numbers that the version leaves out count as high enough: driver 450 meets 450.80.02."""
     have = numbers(version)
     return have >= numbers(floor)[: len(have)]

@@ -64,11 +64,10 @@ def load_tree(text: str, faults: Faults) -> Node:
     try:
         return _Builder(yaml.parse(text, _LOADER), faults).document()
     except yaml.MarkedYAMLError as error:
-        _add_syntax_fault(error, text.rstrip().split("\n"), faults)
+        _stop_at_syntax(error, text.rstrip().split("\n"), faults)
     except yaml.reader.ReaderError as error:
         line = text.count("\n", 0, max(text.find(chr(error.character)), 0)) + 1
-        faults.add(line, "", f"YAML does not allow the character U+{error.character:04X}", "delete it")
-    raise faults.error()
+        faults.stop(line, "", f"YAML does not allow the character U+{error.character:04X}", "delete it")
 
 
 def unpasted(text: str) -> str:
@@ -81,19 +80,19 @@ def is_null(node: Node) -> bool:
     return isinstance(node, Scalar) and node.is_null
 
 
-def _add_syntax_fault(error: yaml.MarkedYAMLError, lines: list[str], faults: Faults) -> None:
+def _stop_at_syntax(error: yaml.MarkedYAMLError, lines: list[str], faults: Faults) -> NoReturn:
     marks = [min(mark.line, len(lines) - 1) for mark in (error.problem_mark, error.context_mark) if mark]
     problem = f"not valid YAML: {error.problem}"
-    # libyaml looks ahead, and so can meet its own limit before ours is met.
+    # libyaml reads ahead, so it can reach its own limit on nesting before we reach ours.
     if "nesting depth" in problem:
-        return faults.add(marks[0] + 1, "", _TOO_DEEP, "flatten it")
+        faults.stop(marks[0] + 1, "", _TOO_DEEP, "flatten it")
     # A parser notices most slips on the line after them.
     for index in (*marks, max(marks[0] - 1, 0)):
         for pattern, hint in _SYNTAX_HINTS:
             if re.search(pattern, lines[index][:200]):
-                return faults.add(index + 1, "", problem, hint)
+                faults.stop(index + 1, "", problem, hint)
     start = f" from line {marks[-1] + 1} on" if marks[-1] != marks[0] else ""
-    return faults.add(marks[0] + 1, "", problem, f"check the indentation, quotes and brackets{start}")
+    faults.stop(marks[0] + 1, "", problem, f"check the indentation, quotes and brackets{start}")
 
 
 class _Builder:
@@ -115,33 +114,34 @@ class _Builder:
                 if is_null(found):
                     found = node
                 elif not is_null(node):
-                    self._stop(_line(event), "", "a second YAML document starts here", "keep one in a file")
+                    problem = "a second YAML document starts here"
+                    self._faults.stop(_line(event), "", problem, "keep one in a file")
         return found
-
-    def _stop(self, line: int, key: str, message: str, hint: str) -> NoReturn:
-        self._faults.add(line, key, message, hint)
-        raise self._faults.error()
 
     def _count(self, line: int, values: int, characters: int, depth: int) -> None:
         self._values += values
         self._characters += characters
         self._deepest = max(self._deepest, depth)
         if depth > MAX_DEPTH:
-            self._stop(line, "", _TOO_DEEP, "flatten it")
+            self._faults.stop(line, "", _TOO_DEEP, "flatten it")
         if self._values > MAX_VALUES or self._characters > MAX_CHARACTERS:
             limit = f"{MAX_VALUES:,} values or {MAX_CHARACTERS:,} characters"
-            self._stop(line, "", f"past the limit of {limit}, with aliases expanded", "make it smaller")
+            self._faults.stop(
+                line, "", f"past the limit of {limit}, with aliases expanded", "make it smaller"
+            )
 
     def _node(self, event: Any, key: str, depth: int) -> Node:
         line = _line(event)
         if isinstance(event, yaml.AliasEvent):
             if event.anchor not in self._anchors:
-                self._stop(line, key, f"the alias *{event.anchor} has no anchor before it", _QUOTE_RANGES)
+                self._faults.stop(
+                    line, key, f"the alias *{event.anchor} has no anchor before it", _QUOTE_RANGES
+                )
             node, values, characters, height = self._anchors[event.anchor or ""]
             self._count(line, values, characters, depth + height)
             return node
         if event.tag and not _PLAIN_TAGS.fullmatch(event.tag):
-            self._stop(line, key, f"the YAML tag {event.tag} is not allowed", _QUOTE_RANGES)
+            self._faults.stop(line, key, f"the YAML tag {event.tag} is not allowed", _QUOTE_RANGES)
         values, characters, deepest = self._values, self._characters, self._deepest
         self._deepest = 0
         self._count(line, 1, len(getattr(event, "value", "")), depth)
@@ -169,7 +169,9 @@ class _Builder:
         for event in self._rest():
             name, line = self._node(event, parent, depth), _line(event)
             if not isinstance(name, Scalar):
-                self._stop(line, parent, "a key must be plain text", "put text that has braces in quotes")
+                self._faults.stop(
+                    line, parent, "a key must be plain text", "put text that has braces in quotes"
+                )
             key = f"{parent}.{name.text}" if parent else name.text
             value = self._node(next(self._events), key, depth)
             if name.text == "<<":
@@ -183,9 +185,9 @@ class _Builder:
         return entries
 
     def _merge(self, value: Node, entries: dict[str, Entry], line: int, key: str) -> None:
-        for source in value.items if isinstance(value, Sequence) else (value,):
-            if isinstance(source, Mapping):
-                for name, entry in source.entries.items():
+        for merged in value.items if isinstance(value, Sequence) else (value,):
+            if isinstance(merged, Mapping):
+                for name, entry in merged.entries.items():
                     entries.setdefault(name, entry)
             else:
                 self._faults.add(line, key, "only mappings can be merged", "write <<: *ANCHOR")

@@ -39,7 +39,7 @@ def _host_warnings(lock: Lock, host: Host) -> Iterator[Note]:
         return
     wanted = " and ".join(gpu.name for gpu in lock.target.gpus)
     if host.problem:
-        yield host.problem
+        yield Note(code=host.problem.code, message=host.problem.message, evidence=host.problem.evidence)
     elif not host.gpus:
         yield Note(code="no-gpu", message=f"This machine has no GPU; the environment is for {wanted}.")
     for gpu in dict.fromkeys(host.gpus):

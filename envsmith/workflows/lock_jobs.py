@@ -127,7 +127,8 @@ def run_jobs(
 
 
 def repository_jobs(folder: Path) -> Iterator[Job | Report]:
-    from envsmith.recipe.catalog import read_recipe, recipe_files
+    from envsmith.recipe.catalog import recipe_files
+    from envsmith.recipe.recipe import read_recipe
 
     files = recipe_files(folder)
     if not files:

@@ -73,7 +73,7 @@ def start_repository(
         written, notes = first.written, first.notes
     more, kept = team_layout.lay_out(folder)
     next_step = f"in {folder}, edit {FOLDER}/, run `envsmith lock --all`, and commit it all with git."
-    if not team_layout.own_github_source():
+    if not team_layout.own_github_origin():
         next_step += " On GitHub, set the repository variable ENVSMITH_REPOSITORY (see the workflow)."
     return Started(written=written + more, kept=kept, notes=notes, next_step=next_step)
 

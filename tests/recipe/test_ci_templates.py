@@ -90,7 +90,7 @@ def test_the_gitlab_example_checks_and_then_locks():
 @pytest.mark.heavy
 @pytest.mark.parametrize("source", [None, ("lab/envsmith", "0123abc")])
 def test_actionlint_accepts_the_workflow_and_its_use_of_the_action(monkeypatch, source):
-    monkeypatch.setattr("envsmith.recipe.team_layout.own_github_source", lambda: source)
+    monkeypatch.setattr("envsmith.recipe.team_layout.own_github_origin", lambda: source)
     git("init", "-q")
     lay_out(Path())
     Path("envsmith").mkdir()

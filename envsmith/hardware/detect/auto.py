@@ -3,17 +3,16 @@
 import os
 import platform
 import shutil
+from dataclasses import replace
 
 from envsmith.errors import InputError
-from envsmith.hardware.detect.host import Host, detect_host, patience
+from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.visibility import VARIABLE
-from envsmith.hardware.readings import problem_error
 from envsmith.hardware.values import default_platform
 from envsmith.model import Note, Target
 from envsmith.system.shell import command_line
 
-_SINFO_SECONDS = 5.0
-_GRANTS = (VARIABLE, "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
+_GPU_GRANT_VARIABLES = (VARIABLE, "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", "SLURM_GPUS_ON_NODE")
 _ELSEWHERE = "name its GPU (--gpu V100) or pass its saved nvidia-smi output (--machine FILE)"
 
 
@@ -29,7 +28,7 @@ def detect_target(*, require_gpu: bool) -> Target:
         elif gpus and _job_has_no_gpu():
             gpus = ()
     if host.problem:
-        raise problem_error(host.problem)
+        raise host.problem.as_error()
     warnings = list(host.warnings)
     if not gpus:
         cause = _why_no_gpu(host, in_job)
@@ -48,15 +47,8 @@ def detect_target(*, require_gpu: bool) -> Target:
             f"The target is a {default_platform()} machine like it."
         )
         warnings.append(Note(code="unsupported-host", message=message))
-    return Target(
-        platform=host.platform or default_platform(),
-        gpus=gpus,
-        driver=host.driver,
-        glibc=host.glibc,
-        avx=host.avx,
-        wsl=host.wsl,
-        warnings=tuple(warnings),
-    )
+    platform_name = host.platform or default_platform()
+    return replace(host.as_target(), platform=platform_name, gpus=gpus, warnings=tuple(warnings))
 
 
 def _why_no_gpu(host: Host, in_job: bool) -> str:
@@ -74,8 +66,7 @@ def _why_no_gpu(host: Host, in_job: bool) -> str:
 def _refuse_login_node(host: Host) -> None:
     from envsmith.hardware.slurm import cluster
 
-    partitions = cluster.nearby_partitions(patience(_SINFO_SECONDS))
-    with_gpus = tuple(partition for partition in partitions if partition.kinds)
+    with_gpus = tuple(partition for partition in cluster.nearby_partitions() if partition.kinds)
     nodes = [node for partition in with_gpus for node in partition.nodes]
     own_names = {name.partition(".")[0] for node in nodes for name in (node.name, node.hostname)}
     is_gpu_node = (host.gpus or host.problem) and own_names & {platform.node().partition(".")[0], "localhost"}
@@ -92,10 +83,10 @@ def _refuse_login_node(host: Host) -> None:
 
 def _job_has_no_gpu() -> bool:
     """Without cgroups, a job that asked for no GPU still sees the node's. They belong to other jobs."""
-    if any(name in os.environ for name in _GRANTS):
+    if any(name in os.environ for name in _GPU_GRANT_VARIABLES):
         return False
     from envsmith.hardware.slurm import cluster
 
-    partitions = cluster.nearby_partitions(patience(_SINFO_SECONDS))
+    partitions = cluster.nearby_partitions()
     here = os.environ.get("SLURMD_NODENAME")
     return any(node.kinds for partition in partitions for node in partition.nodes if node.name == here)

@@ -19,7 +19,8 @@ _EXIT_CODES: dict[int, Fault] = {4: "no-permission", 6: "no-devices", 9: "not-lo
 @dataclass(frozen=True, kw_only=True)
 class PciGpu:
     name: str
-    kernel_driver: str
+    bound_to: str
+    """The Linux driver that has it, such as nouveau."""
 
 
 def find_smi() -> str | None:
@@ -44,10 +45,8 @@ def run_smi(timeout: float) -> Reading:
         reading = parse_smi(f"{outcome.stdout}\n{outcome.stderr}")
         if not (reading.devices or reading.fault):
             reading.fault = _EXIT_CODES.get(outcome.returncode, "failed")
-            reading.evidence = (
-                f"nvidia-smi exited with {outcome.returncode}",
-                *outcome.tail.splitlines()[:2],
-            )
+            said = outcome.tail.splitlines()[:2]
+            reading.evidence = (f"nvidia-smi exited with {outcome.returncode}", *said)
         return reading
 
     # Drivers before 510 refuse a query that names compute_cap.
@@ -69,21 +68,16 @@ def pci_gpus() -> list[PciGpu] | None:
         devices = sorted(PCI_DEVICES.iterdir())
     except OSError:
         return None
-    found = []
-    for device in devices:
-        if _value(device / "vendor") == _NVIDIA_VENDOR and _value(device / "class").startswith(
-            _DISPLAY_CLASS
-        ):
-            number = _value(device / "device").removeprefix("0x")
-            model = catalog.model_with_pci_id(number)
-            driver = device / "driver"
-            found.append(
-                PciGpu(
-                    name=model.name if model else f"PCI device 10de:{number}",
-                    kernel_driver=driver.resolve().name if driver.is_symlink() else "",
-                )
-            )
+    nvidia = (device for device in devices if _value(device / "vendor") == _NVIDIA_VENDOR)
+    found = [_pci_gpu(device) for device in nvidia if _value(device / "class").startswith(_DISPLAY_CLASS)]
     return found if devices else None
+
+
+def _pci_gpu(device: Path) -> PciGpu:
+    number, driver = _value(device / "device").removeprefix("0x"), device / "driver"
+    model = catalog.model_with_pci_id(number)
+    name = model.name if model else f"PCI device 10de:{number}"
+    return PciGpu(name=name, bound_to=driver.resolve().name if driver.is_symlink() else "")
 
 
 def _value(path: Path) -> str:

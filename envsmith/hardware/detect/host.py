@@ -9,11 +9,10 @@ from pathlib import Path
 
 from envsmith.hardware import values
 from envsmith.hardware.detect import fallbacks, nvml, visibility
-from envsmith.hardware.readings import Reading, fault_note
+from envsmith.hardware.readings import Problem, Reading, driver_problem
 from envsmith.model import Gpu, Note, Platform, Target
 from envsmith.system.time_limits import seconds_for
 
-_PATIENCE_SECONDS = 15.0  # Without persistence mode, the driver takes a second or more for each GPU.
 _PF_AVX_INSTRUCTIONS_AVAILABLE = 39
 _XSTATE_MASK_AVX = 4
 
@@ -34,13 +33,12 @@ class Host:
     hidden_gpus: int = 0
     """How many more there are, which CUDA_VISIBLE_DEVICES or a job's limits hide."""
     driver: str | None = None
-    problem: Note | None = None
-    """There is NVIDIA hardware, but it cannot be used or identified."""
+    problem: Problem | None = None
     warnings: tuple[Note, ...] = ()
 
     def as_target(self) -> Target:
         return Target(
-            platform=self.platform or "linux-64",
+            platform=self.platform or values.parse_platform("linux"),
             gpus=self.gpus,
             driver=self.driver,
             glibc=self.glibc,
@@ -57,39 +55,33 @@ def detect_host(*, with_gpus: bool = True) -> Host:
     reading = _read_driver()
     if reading.fault:
         return _explain_fault(host, reading)
-    shown = visibility.visible_devices(reading.devices, os.environ)
-    identified = [device.identify() for device in shown]
-    problems = (
-        Note(code="unknown-gpu", message=f"{device.unidentified()}; look up its compute capability")
-        for device, gpu in zip(shown, identified, strict=True)
-        if gpu is None
-    )
+    shown = visibility.visible_devices(reading.devices)
+    known = [(device, gpu) for device in shown if (gpu := device.identify())]
+    unknown = (device.unidentified() for device in shown if not device.identify())
     return replace(
         host,
-        gpus=tuple(gpu for gpu in identified if gpu),
-        selectors=tuple(
-            visibility.selector(device, reading.devices, os.environ)
-            for device, gpu in zip(shown, identified, strict=True)
-            if gpu
-        ),
+        gpus=tuple(gpu for _, gpu in known),
+        selectors=tuple(visibility.selector(device, reading.devices) for device, _ in known),
         hidden_gpus=len(reading.devices) - len(shown),
         driver=reading.driver if re.fullmatch(values.DRIVER_PATTERN, reading.driver or "") else None,
-        problem=next(problems, None),
-        warnings=(*reading.warnings(), *visibility.visibility_warnings(reading.devices, shown, os.environ)),
+        problem=next(
+            (Problem("unknown-gpu", why, "look up its compute capability") for why in unknown), None
+        ),
+        warnings=(*reading.warnings(), *visibility.visibility_warnings(reading.devices, shown)),
     )
 
 
-def patience(default: float = _PATIENCE_SECONDS) -> float:
-    """Seconds to wait for the driver or for Slurm."""
-    return seconds_for("DETECT", default)
+def driver_seconds() -> float:
+    # Without persistence mode, the driver takes a second or more for each GPU.
+    return seconds_for("DETECT", 15)
 
 
 def _read_driver() -> Reading:
-    first = nvml.read_nvml(patience())
+    first = nvml.read_nvml(driver_seconds())
     # nvidia-smi is built on NVML, so it would hang too.
     if first.fault in (None, "hung"):
         return first
-    second = fallbacks.run_smi(patience())
+    second = fallbacks.run_smi(driver_seconds())
     return second if not second.fault or first.fault == "not-installed" else first
 
 
@@ -107,39 +99,29 @@ def _explain_fault(host: Host, reading: Reading) -> Host:
             "NVIDIA's tools are installed, but its driver is not running and no GPU of its is on the PCI bus."
         )
         return replace(host, warnings=(Note(code="no-driver", message=message, evidence=reading.evidence),))
-    others = sorted({gpu.kernel_driver for gpu in on_bus or ()} - {"", "nvidia"})
+    others = sorted({gpu.bound_to for gpu in on_bus or ()} - {"", "nvidia"})
     evidence = (*reading.evidence, *(f"the GPU is bound to the {name} kernel driver" for name in others))
-    hardware = " and ".join(dict.fromkeys(gpu.name for gpu in on_bus or ()))
-    return replace(host, problem=fault_note(reading.fault, evidence, hardware and f"a GPU ({hardware})"))
+    gpus = " and ".join(dict.fromkeys(gpu.name for gpu in on_bus or ()))
+    return replace(host, problem=driver_problem(reading.fault, evidence, gpus))
 
 
 def _system() -> Host:
     if sys.platform == "win32":
         # platform.machine() starts a program there.
-        machine = os.environ.get("PROCESSOR_ARCHITEW6432") or os.environ.get(
-            "PROCESSOR_ARCHITECTURE", "AMD64"
-        )
-        ours = machine.upper() == "AMD64"
-        return Host(
-            platform="win-64" if ours else None,
-            description=f"Windows on {machine}",
-            avx=_windows_avx() if ours else None,
-        )
+        variables = os.environ
+        machine = variables.get("PROCESSOR_ARCHITEW6432") or variables.get("PROCESSOR_ARCHITECTURE", "AMD64")
+        ours = values.platform_called(f"win-{machine}")
+        return Host(platform=ours, description=f"Windows on {machine}", avx=_windows_avx() if ours else None)
     machine = platform.machine()
     if sys.platform != "linux":
         name = "macOS" if sys.platform == "darwin" else platform.system()
         return Host(platform=None, description=f"{name} on {machine}")
-    glibc = _glibc()
-    if machine != "x86_64" or not glibc:
+    ours, glibc = values.platform_called(f"linux-{machine}"), _glibc()
+    if not (ours and glibc):
         return Host(platform=None, description=f"Linux on {machine}" + ("" if glibc else ", without glibc"))
     wsl = "microsoft" in platform.release().lower()
-    return Host(
-        platform="linux-64",
-        description=f"{'WSL' if wsl else 'Linux'} on {machine}",
-        glibc=glibc,
-        avx=_linux_avx(),
-        wsl=wsl,
-    )
+    description = f"{'WSL' if wsl else 'Linux'} on {machine}"
+    return Host(platform=ours, description=description, glibc=glibc, avx=_linux_avx(), wsl=wsl)
 
 
 def _glibc() -> str | None:
@@ -162,10 +144,10 @@ def _windows_avx() -> bool | None:
     import ctypes
 
     try:
-        kernel = ctypes.CDLL("kernel32")
-        if kernel.IsProcessorFeaturePresent(_PF_AVX_INSTRUCTIONS_AVAILABLE):
+        windows = ctypes.CDLL("kernel32")
+        if windows.IsProcessorFeaturePresent(_PF_AVX_INSTRUCTIONS_AVAILABLE):
             return True
-        # Windows before 10 2004 denies every feature that it has no number for.
-        return bool(kernel.GetEnabledXStateFeatures() & _XSTATE_MASK_AVX)
+        # Before Windows 10 2004, that call does not know AVX and always says no.
+        return bool(windows.GetEnabledXStateFeatures() & _XSTATE_MASK_AVX)
     except (OSError, AttributeError):
         return None

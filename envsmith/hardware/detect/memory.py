@@ -1,13 +1,12 @@
 """Who holds the GPUs' memory."""
 
 import contextlib
-import os
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
 from envsmith.hardware.detect import nvml
-from envsmith.hardware.detect.host import patience
+from envsmith.hardware.detect.host import driver_seconds
 from envsmith.hardware.detect.visibility import selector, visible_devices
 
 
@@ -44,7 +43,7 @@ def gpu_memory_holders() -> tuple[GpuMemory, ...]:
     A GPU in MIG mode is left out, since its memory is that of all of its instances.
     """
     try:
-        return nvml.ask(_read, patience())
+        return nvml.ask(_read, driver_seconds())
     except nvml.NvmlFault:
         return ()
 
@@ -52,17 +51,16 @@ def gpu_memory_holders() -> tuple[GpuMemory, ...]:
 def _read(library: Any) -> tuple[GpuMemory, ...]:
     handles = nvml.handles(library)
     devices = [nvml.read_device(library, handle) for handle in handles]
-    shown = visible_devices(devices, os.environ)
+    shown, exclusive = visible_devices(devices), library.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS
     return tuple(
         GpuMemory(
             index=index,
             name=device.name,
-            selector=selector(device, devices, os.environ),
+            selector=selector(device, devices),
             total_mib=memory.total >> 20,
             used_mib=memory.used >> 20,
             holders=_holders(library, handle),
-            taken=nvml.optional(library, "nvmlDeviceGetComputeMode", handle)
-            == library.NVML_COMPUTEMODE_EXCLUSIVE_PROCESS
+            taken=nvml.optional(library, "nvmlDeviceGetComputeMode", handle) == exclusive
             and bool(_running(library, handle, "Compute")),
         )
         for index, (handle, device) in enumerate(zip(handles, devices, strict=True))

@@ -44,10 +44,8 @@ def ask(question: Callable[[Any], _Answer], timeout: float) -> _Answer:
     def work() -> None:
         try:
             answers.append(_ask_now(question))
-        except NvmlFault as failure:
-            answers.append(failure)
         except Exception as error:
-            answers.append(NvmlFault("failed", str(error)))
+            answers.append(error if isinstance(error, NvmlFault) else NvmlFault("failed", str(error)))
 
     thread = threading.Thread(target=work, name="nvml", daemon=True)
     thread.start()

@@ -1,17 +1,18 @@
 """Which of a machine's GPUs CUDA will show to a program."""
 
-from collections.abc import Mapping
+from os import environ
 
 from envsmith.hardware.readings import Device
 from envsmith.model import Note
+from envsmith.released import TITLE
 
 VARIABLE = "CUDA_VISIBLE_DEVICES"
 
 
-def visible_devices(devices: list[Device], environ: Mapping[str, str]) -> list[Device]:
+def visible_devices(devices: list[Device]) -> list[Device]:
     """In the order written. As in CUDA, the first entry that names no GPU ends the list."""
     if VARIABLE not in environ:
-        return _of_job(devices, environ)
+        return _of_job(devices)
     chosen: list[Device] = []
     for entry in environ[VARIABLE].split(","):
         named = _named(entry.strip(), devices)
@@ -21,7 +22,7 @@ def visible_devices(devices: list[Device], environ: Mapping[str, str]) -> list[D
     return chosen
 
 
-def selector(device: Device, devices: list[Device], environ: Mapping[str, str]) -> str:
+def selector(device: Device, devices: list[Device]) -> str:
     """The value of the variable that shows a program this one of the visible devices, and no other."""
     if device.mig_enabled:
         # The instance that was granted, as the others on that GPU are someone else's.
@@ -33,19 +34,15 @@ def selector(device: Device, devices: list[Device], environ: Mapping[str, str]) 
     return device.uuid or str(next(index for index, each in enumerate(devices) if each is device))
 
 
-def visibility_warnings(devices: list[Device], shown: list[Device], environ: Mapping[str, str]) -> list[Note]:
+def visibility_warnings(devices: list[Device], shown: list[Device]) -> list[Note]:
     warnings = []
     by_index = environ.get(VARIABLE, "").strip()[:1].isdigit()
     mixed = len({device.capability or device.name for device in devices}) > 1
-    if (
-        by_index
-        and mixed
-        and 0 < len(shown) < len(devices)
-        and environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID"
-    ):
+    some_hidden = 0 < len(shown) < len(devices)
+    if by_index and mixed and some_hidden and environ.get("CUDA_DEVICE_ORDER") != "PCI_BUS_ID":
         message = (
             f"{VARIABLE}={environ[VARIABLE]} was read in nvidia-smi's order, but CUDA numbers different GPUs "
-            "fastest first. Set CUDA_DEVICE_ORDER=PCI_BUS_ID so that TensorFlow gets the same ones."
+            f"fastest first. Set CUDA_DEVICE_ORDER=PCI_BUS_ID so that {TITLE} gets the same ones."
         )
         warnings.append(Note(code="device-order", message=message))
     for name in dict.fromkeys(device.name for device in shown if device.mig_enabled and not device.mig_uuids):
@@ -71,8 +68,8 @@ def _named(entry: str, devices: list[Device]) -> list[Device]:
     return []
 
 
-def _of_job(devices: list[Device], environ: Mapping[str, str]) -> list[Device]:
-    """Slurm can be set to leave CUDA's variable out. Its own holds the node's indices."""
+def _of_job(devices: list[Device]) -> list[Device]:
+    """Some sites' Slurm does not set CUDA's variable. Slurm's own has the GPUs' indices on the node."""
     granted = (environ.get("SLURM_STEP_GPUS") or environ.get("SLURM_JOB_GPUS") or "").split(",")
     if len(granted) >= len(devices):
         return devices

@@ -11,6 +11,7 @@ from envsmith.hardware.slurm.gres import GpuKind, feature_list, node_kinds
 from envsmith.model import Gpu, Target
 from envsmith.system import process
 from envsmith.system.shell import command_line
+from envsmith.system.time_limits import seconds_for
 
 # Fields without a width are never cut off.
 SINFO_FORMAT = "%P|%N|%n|%t|%G|%f"
@@ -20,7 +21,6 @@ _CONFIGURATIONS = (
     "/usr/local/etc/slurm.conf",
     "/run/slurm/conf/slurm.conf",
 )
-_PATIENCE_SECONDS = 30.0
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -46,12 +46,12 @@ class Partition:
 
     @property
     def gpus(self) -> tuple[Gpu, ...]:
-        """Each model that the names tell, once."""
+        """Each model that Slurm's names identify, once."""
         return tuple(dict.fromkeys(kind.gpu for kind in self.kinds if kind.gpu))
 
     @property
-    def untold(self) -> tuple[Node, ...]:
-        """The nodes with a GPU whose model the names do not tell."""
+    def unidentified(self) -> tuple[Node, ...]:
+        """The nodes with a GPU whose model cannot be told from Slurm's names."""
         return tuple(node for node in self.nodes if any(kind.gpu is None for kind in node.kinds))
 
     @property
@@ -60,14 +60,12 @@ class Partition:
         return f"slurm:{self.name}"
 
 
-def read_partitions(*, hidden: bool = False, timeout: float | None = None) -> tuple[Partition, ...]:
+def read_partitions(*, hidden: bool = False, seconds: float = 30) -> tuple[Partition, ...]:
     """The partitions that this user may see, or with `hidden` all of them."""
-    from envsmith.hardware.detect.host import patience
-
     outcome = process.run(
         ["sinfo", "--noheader", "--Node", *(["--all"] if hidden else []), f"--format={SINFO_FORMAT}"],
         env=process.environ_without("SINFO_"),  # Users' defaults would filter the nodes.
-        timeout=timeout or patience(_PATIENCE_SECONDS),
+        timeout=seconds_for("DETECT", seconds),
     )
     if outcome.ok:
         return parse_sinfo(outcome.stdout)
@@ -123,13 +121,13 @@ def cluster_gpus(name: str | None = None) -> tuple[Gpu, ...]:
     """Every GPU model in one partition, or in all. Raises unless the names tell them all."""
     partitions = gpu_partitions(name)
     for partition in partitions:
-        if untold := partition.untold:
-            probe = command_line(["envsmith", "detect", "--gpu", partition.option, "--probe", "--json"])
-            more = f" and {len(untold) - 1} more" if untold[1:] else ""
+        if unidentified := partition.unidentified:
+            survey = command_line(["envsmith", "detect", "--gpu", partition.option, "--probe", "--json"])
+            more = f" and {len(unidentified) - 1} more" if unidentified[1:] else ""
             raise InputError(
                 f'Slurm\'s names do not tell which GPUs partition "{partition.name}" has: '
-                f'node {untold[0].name}{more} list{"" if more else "s"} "{untold[0].gres}"',
-                hint=f"`{probe} > machine.json` runs one short job to read them; "
+                f'node {unidentified[0].name}{more} list{"" if more else "s"} "{unidentified[0].gres}"',
+                hint=f"`{survey} > machine.json` runs one short job to read them; "
                 "then pass --machine machine.json",
                 code="unknown-gpu",
             )
@@ -145,14 +143,14 @@ def partition_targets() -> dict[str, Target]:
     return {
         partition.name: Target(gpus=partition.gpus, options=(("--gpu", partition.option),))
         for partition in partitions
-        if partition.gpus and not partition.untold
+        if partition.gpus and not partition.unidentified
     }
 
 
-def nearby_partitions(timeout: float) -> tuple[Partition, ...]:
+def nearby_partitions() -> tuple[Partition, ...]:
     """The cluster that this machine belongs to, if any. A sinfo that fails means no cluster."""
     try:
-        return read_partitions(timeout=timeout) if _configured() else ()
+        return read_partitions(seconds=5) if _configured() else ()
     except InputError:
         return ()
 
@@ -161,13 +159,15 @@ def describe(partitions: tuple[Partition, ...]) -> str:
     """Such as "v100 (Tesla V100), mixed (Tesla V100, NVIDIA A100)"."""
 
     def models(partition: Partition) -> str:
-        return ", ".join([gpu.name for gpu in partition.gpus] + ["unnamed GPUs"] * bool(partition.untold))
+        return ", ".join(
+            [gpu.name for gpu in partition.gpus] + ["unnamed GPUs"] * bool(partition.unidentified)
+        )
 
     return ", ".join(f"{partition.name} ({models(partition)})" for partition in partitions)
 
 
 def _configured() -> bool:
-    """A sinfo with no configuration searches DNS for a controller, which nobody asked for."""
+    """Without a configuration, sinfo would search DNS for a controller, so it is then not run."""
     program = shutil.which("sinfo")
     if not program:
         return False

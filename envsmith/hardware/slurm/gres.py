@@ -84,7 +84,7 @@ def _gpu(label: str) -> Gpu | None:
     # "7.9" alone is as likely to be an operating system's version.
     if capability and not label[0].isdigit():
         known = any(model.capability == capability for model in catalog.models())
-        return names.gpu_of_capability(capability) if known else None
+        return names.reported_gpu(capability) if known else None
     found = _models(label)
     return matching.agreed(found, found[0].architecture if matching.of_architecture(name) else "")
 
@@ -96,8 +96,10 @@ def _sole_model(types: list[str | None]) -> Gpu | None:
 
 
 def _has_only_other_gpus(features: tuple[str, ...]) -> bool:
-    """Leaving a node out can turn a no into a yes, so any sign of NVIDIA keeps it in."""
-    ours = _told(features) or any(re.search("nvidia|cuda|tesla", feature.lower()) for feature in features)
+    """Any sign of NVIDIA keeps a node in, since leaving its GPU out could give a wrong yes."""
+    ours = _gpus_in_features(features) or any(
+        re.search("nvidia|cuda|tesla", feature.lower()) for feature in features
+    )
     return not ours and any(map(_names_other_gpu, features))
 
 
@@ -107,7 +109,7 @@ def _names_other_gpu(feature: str) -> bool:
     return bool(match and (match[0] not in ("amd", "intel") or "gpu" in feature.lower()))
 
 
-def _told(features: tuple[str, ...]) -> list[tuple[Gpu, str]]:
+def _gpus_in_features(features: tuple[str, ...]) -> list[tuple[Gpu, str]]:
     return [
         (gpu, feature)
         for feature in features
@@ -116,7 +118,7 @@ def _told(features: tuple[str, ...]) -> list[tuple[Gpu, str]]:
 
 
 def _from_features(features: tuple[str, ...], candidates: list[Model]) -> tuple[Gpu | None, str | None]:
-    told = _told(features)
+    told = _gpus_in_features(features)
     capabilities = {gpu.compute_capability for gpu, _ in told}
     if len(capabilities) != 1 or (
         candidates and not capabilities & {model.capability for model in candidates}

@@ -14,7 +14,7 @@ from envsmith.system.versions import numbers
 QUEUE_SECONDS = 120
 _JOB_MINUTES = 2
 _OF_AN_ALLOCATION = ("JOB", "STEP", "NTASKS", "NPROCS", "NNODES", "GPUS", "GRES", "TRES", "CPU", "MEM")
-# It lists, and computes nothing. nvidia-smi serves where the nodes do not share envsmith's folder.
+# The job only lists GPUs. It falls back on nvidia-smi where the nodes cannot see envsmith's folder.
 _SCRIPT = """\
 unset CUDA_VISIBLE_DEVICES SLURM_JOB_GPUS SLURM_STEP_GPUS
 if found=$(SLURM_GPUS_ON_NODE=1 "$1" -m envsmith detect --require-gpu --json 2>/dev/null); then
@@ -26,7 +26,7 @@ exit 0
 """
 
 
-def probe_partition(name: str | None) -> Target:
+def survey_partition(name: str | None) -> Target:
     partitions = cluster.gpu_partitions(name)
     if len(partitions) > 1:
         hint = f"give --gpu slurm:PARTITION, one of: {cluster.describe(partitions)}"
@@ -42,7 +42,7 @@ def probe_partition(name: str | None) -> Target:
     sampled = Note(
         code="probe-sampled",
         message=f"The probe read {len(machines)} of {nodes} GPU nodes. The others may have another driver"
-        + (", or other GPUs under the same name." if partition.untold else "."),
+        + (", or other GPUs under the same name." if partition.unidentified else "."),
     )
     flags = [machine.avx for machine in machines if machine.avx is not None]
     return Target(
@@ -85,19 +85,19 @@ def _run_job(partition: Partition) -> list[Target]:
 
 
 def _placement(partition: Partition) -> list[str]:
-    """Any node, unless the job must reach one of each sort whose GPUs have no telling name."""
+    """Any node will do, unless some GPUs are unidentified: then the job must reach one of each sort."""
     sorts: dict[str, list[Node]] = {}
-    for node in partition.untold:
+    for node in partition.unidentified:
         sorts.setdefault(re.sub(r"\(.*?\)", "", node.gres), []).append(node)
-    types = {kind.gres_type for node in partition.untold for kind in node.kinds if kind.gpu is None}
+    types = {kind.gres_type for node in partition.unidentified for kind in node.kinds if kind.gpu is None}
     if types and None not in types and 1 in (len(types), len(sorts)):
         return ["--nodes=1", "--gres=" + ",".join(sorted(f"gpu:{gres_type}:1" for gres_type in types))]
     if not sorts or (len(sorts) == 1 and not partition.gpus):
         return ["--nodes=1", "--gres=gpu:1"]
-    chosen = [min(nodes, key=_wait).name for nodes in sorts.values()]
+    chosen = [min(nodes, key=_expected_wait).name for nodes in sorts.values()]
     return [f"--nodes={len(chosen)}", f"--nodelist={','.join(chosen)}", "--gres=gpu:1"]
 
 
-def _wait(node: Node) -> int:
+def _expected_wait(node: Node) -> int:
     soonest = ("idle", "mix", "idle~", "comp", "alloc")
     return soonest.index(node.state) if node.state in soonest else len(soonest)

@@ -28,7 +28,7 @@ def is_conda_list(text: str) -> bool:
 
 def read_environment_file(text: str, listing: Listing) -> None:
     faults = Faults(str(listing.path), hint="mend those lines, or delete them")
-    # A Windows prefix is not always valid YAML, and `pip:` must be an item of the list.
+    # The `prefix:` line is dropped, since a Windows path there is not always valid YAML.
     tree = load_tree(re.sub(r"(?m)^prefix:.*", "", text), faults)
     if not isinstance(tree, Mapping):
         raise InputError(
@@ -55,7 +55,7 @@ def read_environment_file(text: str, listing: Listing) -> None:
             listing.variables[name] = _text(entry.value)
         except InputError:
             listing.ignored.append(f"the variable {name}")
-    # An export without build strings still lists what nobody writes by hand.
+    # An export that has no build strings shows by the packages that nobody lists by hand.
     names = {each.name for each in listing.entries if each.versions}
     listing.conda_export |= "ca-certificates" in names and bool(names & {"openssl", "sqlite", "zlib"})
     faults.raise_any()

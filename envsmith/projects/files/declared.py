@@ -1,13 +1,11 @@
 """The dependencies that a package's folder declares, read without running any of it."""
 
 import ast
-import configparser
 import contextlib
 import re
 import tomllib
-import warnings
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
 
@@ -15,27 +13,21 @@ from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
 from envsmith.errors import InputError
-from envsmith.projects.files.python_projects import poetry_lines
+from envsmith.projects.files import python_projects as formats
+from envsmith.projects.files.python_projects import Groups
 from envsmith.system.files import read_text
 from envsmith.system.secrets import redact
 
-_UNREADABLE = (
-    InputError,
-    ValueError,
-    SyntaxError,
-    TypeError,
-    AttributeError,
-    RecursionError,
-    configparser.Error,
-)
+_UNREADABLE = (InputError, ValueError, TypeError, AttributeError, RecursionError)
+_SEPARATOR = re.compile(r"\n|;(?!\s*(?:python_|sys_|platform_|os_|implementation_))")
 _FILE_NAME = re.compile(r"[\w./-]+\.(txt|in)")
 
 
 @dataclass(frozen=True)
 class Declared:
-    certain: list[str] = field(default_factory=list)
-    likely: list[str] = field(default_factory=list)
-    """What a setup.py that computes its list may put there."""
+    certain: list[str]
+    likely: list[str]
+    """Guesses, for a setup.py that computes its list."""
 
     def lines(self) -> list[str]:
         return sorted({*self.certain, *self.likely})
@@ -43,11 +35,10 @@ class Declared:
 
 def read_declared(folder: Path, name: str, extras: Iterable[str]) -> Declared:
     """A file that cannot be read declares nothing. Building the project says what is wrong with it."""
-    # Each extra's lines, and under "" those that are always needed.
-    groups: dict[str, list[str]] = {}
+    groups: Groups = {}
     guesses: list[str] = []
     with contextlib.suppress(*_UNREADABLE):
-        groups |= _of_setup_cfg(read_text(folder / "setup.cfg"))
+        groups |= formats.parse_setup_cfg(read_text(folder / "setup.cfg"), "", _SEPARATOR.split)[0]
     with contextlib.suppress(*_UNREADABLE):
         literal, guesses = _of_setup_py(read_text(folder / "setup.py"), folder)
         groups |= literal
@@ -82,52 +73,35 @@ def _requirements(lines: Iterable[str], folder: Path, seen: set[Path]) -> list[R
     return found
 
 
-def _of_pyproject(data: dict[str, Any]) -> dict[str, list[str]]:
-    project, tool = data.get("project", {}), data.get("tool", {})
-    poetry, dynamic = tool.get("poetry", {}), tool.get("setuptools", {}).get("dynamic", {})
-    groups: dict[str, list[str]] = {}
+def _of_pyproject(data: dict[str, Any]) -> Groups:
+    project, poetry = data.get("project", {}), data.get("tool", {}).get("poetry", {})
+    dynamic = formats.dynamic_table(data)
+    groups: Groups = {}
     for name, value in poetry.get("dependencies", {}).items():
-        # Of a list, which entry holds depends on the Python.
+        # A list has an entry for each range of Pythons, so none of them is certain.
         table = {} if isinstance(value, list) else value if isinstance(value, dict) else {"version": value}
         extras = [extra for extra, names in poetry.get("extras", {}).items() if name in names]
         if name != "python" and table and not table.keys() & {"python", "platform"}:
             for extra in extras if table.get("optional") else [""]:
-                groups.setdefault(extra, []).extend(poetry_lines(name, table))
+                groups.setdefault(extra, []).append(formats.poetry_line(name, table))
     tables = {"": dynamic.get("dependencies", {}), **dynamic.get("optional-dependencies", {})}
     for extra, table in tables.items():
         if files := table.get("file"):
-            groups[extra] = [f"-r {name}" for name in ([files] if isinstance(files, str) else files)]
+            groups[extra] = formats.includes(files)
     if "dependencies" in project:
         groups[""] = list(project["dependencies"])
     return groups | {extra: list(lines) for extra, lines in project.get("optional-dependencies", {}).items()}
 
 
-def _of_setup_cfg(text: str) -> dict[str, list[str]]:
-    parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
-    parser.read_string(text)
-    values = {"": parser.get("options", "install_requires", fallback="")}
-    if parser.has_section("options.extras_require"):
-        values |= parser["options.extras_require"]
-    return {extra: _setup_cfg_lines(value.strip()) for extra, value in values.items()}
-
-
-def _setup_cfg_lines(value: str) -> list[str]:
-    if value.startswith("file:"):
-        return [f"-r {name}" for name in value.removeprefix("file:").split(",")]
-    return re.split(r"\n|;(?!\s*(?:python_|sys_|platform_|os_|implementation_))", value)
-
-
-def _of_setup_py(text: str, folder: Path) -> tuple[dict[str, list[str]], list[str]]:
+def _of_setup_py(text: str, folder: Path) -> tuple[Groups, list[str]]:
     """What is written out in the call, and guesses at the rest."""
-    with warnings.catch_warnings(action="ignore"):
-        nodes = list(ast.walk(ast.parse(text)))
-    keywords = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
-    groups: dict[str, list[str]] = {}
+    nodes, keywords = formats.parse_setup_py(text, "setup.py")
+    groups: Groups = {}
     computed = None in keywords
     for keyword in {"install_requires", "extras_require"} & keywords.keys():
         node = keywords[keyword]
         uses = [each for each in nodes if isinstance(each, ast.Name) and each.id == getattr(node, "id", None)]
-        if len(uses) == 2:  # It is assigned, and passed, and nothing else.
+        if len(uses) == 2:  # Assigned once and then passed, so nothing changes it.
             assignments = (each for each in nodes if isinstance(each, ast.Assign))
             node = next((each.value for each in assignments if each.targets[0] in uses), node)
         try:
@@ -142,11 +116,9 @@ def _of_setup_py(text: str, folder: Path) -> tuple[dict[str, list[str]], list[st
     lists = (node.elts for node in nodes if isinstance(node, ast.List | ast.Tuple))
     calls = (node for node in nodes if isinstance(node, ast.Call))
     appended = [item for call in calls if getattr(call.func, "attr", "") == "append" for item in call.args]
-    files = [name for name in _texts(nodes) if _FILE_NAME.fullmatch(name) and "req" in name.lower()]
+    files = [
+        name for name in formats.strings_among(nodes) if _FILE_NAME.fullmatch(name) and "req" in name.lower()
+    ]
     files += [path.relative_to(folder).as_posix() for path in folder.glob("requirements/*.txt")]
-    listed = _texts([*(item for items in lists for item in items), *appended])
-    return groups, [*listed, *(f"-r {name}" for name in files)]
-
-
-def _texts(nodes: Iterable[ast.AST]) -> list[str]:
-    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+    listed = formats.strings_among([*(item for items in lists for item in items), *appended])
+    return groups, [*listed, *formats.includes(files)]

@@ -5,8 +5,10 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
+from packaging.utils import canonicalize_name
 
 from envsmith.errors import InputError
+from envsmith.matrix.frameworks import Framework
 from envsmith.model import Registry
 from envsmith.system.faults import FaultsError, check_length
 from envsmith.system.requirements import parse_pip
@@ -20,7 +22,7 @@ _CONDA_SPEC = re.compile(
 
 @dataclass(frozen=True, kw_only=True)
 class Listed:
-    source: Registry
+    registry: Registry
     name: str
     """In lower case. Empty for a folder or a URL that does not tell."""
     versions: str = ""
@@ -28,16 +30,17 @@ class Listed:
     spec: str
     """As envsmith's --pip or --conda takes it."""
     moved: bool = False
-    """The file has it from conda."""
+    """The file lists it as a conda package, and it is taken from PyPI instead."""
 
     @property
     def key(self) -> str:
-        return re.sub(r"[-_.]+", "-", self.name)
+        return canonicalize_name(self.name)
 
 
 @dataclass(kw_only=True)
 class Listing:
     path: Path
+    framework: Framework
     entries: list[Listed] = field(default_factory=list)
     python: str | None = None
     channels: list[str] = field(default_factory=list)
@@ -45,6 +48,10 @@ class Listing:
     conda_export: bool = False
     ignored: list[str] = field(default_factory=list)
     """Options and lines that have no effect here."""
+
+    @property
+    def of_framework(self) -> list[Listed]:
+        return [each for each in self.entries if self.framework.goes_by(each.name)]
 
     def add_pip(self, spec: str, folder: Path) -> None:
         parsed = parse_pip(check_length(spec), folder)
@@ -54,14 +61,14 @@ class Listing:
             versions = f"=={wheel[1]}"
         name = (parsed.name or "").lower()
         if parsed.path and name and not parsed.path.exists() and re.search(r"@\s*file:", spec):
-            # pip freeze gives conda's packages by the folder that they were built in.
+            # pip freeze lists a package that conda installed by the folder in which it was built.
             spec = name + versions
         elif parsed.path:
             spec = parsed.with_absolute_path(spec)
-        self._add(Listed(source="pypi", name=name, versions=versions, spec=spec))
+        self._add(Listed(registry="pypi", name=name, versions=versions, spec=spec))
 
     def add_conda(self, spec: str) -> None:
-        """Without its build string, which belongs to the old machine, and without its channel."""
+        """Drops its channel, and its build string, which suited only the old machine."""
         found = _CONDA_SPEC.fullmatch(check_length(spec).strip())
         if not found:
             raise InputError(f'"{spec}" is not a conda package', hint="write it like numpy=1.16")
@@ -76,7 +83,7 @@ class Listing:
         if name == "python":
             self.python = versions or None
         else:
-            self._add(Listed(source="conda", name=name, versions=versions, spec=name + versions))
+            self._add(Listed(registry="conda", name=name, versions=versions, spec=name + versions))
 
     def _add(self, entry: Listed) -> None:
         if len(self.entries) == _MOST_PACKAGES:
@@ -88,7 +95,7 @@ class Listing:
 
 
 def _pep440(version: str, *, exact: bool) -> str:
-    """conda's =1.2 is 1.2.*, unless a build follows or it is as long as versions get."""
+    """conda's =1.2 means 1.2.*. With a build string or a third number, it is taken as exact."""
     plain = re.fullmatch(r"=?(\d[\w.!+]*?)(\.?\*)?", version)
     if not plain:
         return "" if version.strip("=") in ("", "*") else version

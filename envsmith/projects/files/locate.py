@@ -4,14 +4,13 @@ import re
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import Framework
 from envsmith.projects.files import conda_files, python_projects
 from envsmith.projects.files.listing import Listing
 from envsmith.projects.files.pip_files import PipReader
-from envsmith.released import FRAMEWORK
 from envsmith.system.files import read_text
 
-# The most telling first.
+# The names of dependency files, the likeliest first.
 _NAMES = (
     r"environment.*\.ya?ml",
     r"requirements\.txt",
@@ -23,6 +22,8 @@ _NAMES = (
     r".*\.ya?ml",
     r".*\.txt",
 )
+_STANDARD_NAMES, _USUAL_NAMES = 2, len(_NAMES) - 2
+"""How many of those, from the top, are surely such files, and how many are usually."""
 _SKIPPED_FOLDERS = re.compile(
     r"\..*|locks|node_modules|site-packages|v?env|docs?|third[-_]party|.*\.egg-info"
 )
@@ -30,8 +31,8 @@ _DEEPEST = 2
 _MOST_TRIED = 200
 
 
-def read_listing(path: Path) -> Listing:
-    text, listing = read_text(path), Listing(path=path)
+def read_listing(path: Path, framework: Framework) -> Listing:
+    text, listing = read_text(path), Listing(path=path, framework=framework)
     name = path.name.lower()
     if name.endswith(".py"):
         python_projects.read_setup_py(text, listing)
@@ -60,34 +61,31 @@ def read_listing(path: Path) -> Listing:
     return listing
 
 
-def find_listing(folder: Path) -> tuple[Listing, list[Path]]:
-    """The file that says most of TensorFlow, and the others that name it too."""
+def find_listing(folder: Path, framework: Framework) -> tuple[Listing, list[Path]]:
+    """The file that says most about the framework, and the others that name it too."""
     found: list[tuple[tuple[object, ...], Listing]] = []
     first_error = None
     for depth, rank, path in _candidates(folder)[:_MOST_TRIED]:
-        conventional = rank < len(_NAMES) - 2
         try:
-            listing = read_listing(path)
+            listing = read_listing(path, framework)
         except InputError as error:
             # A project's own file that is broken must not be passed over in silence.
-            if conventional and depth == 0 and rank < 2:
+            if depth == 0 and rank < _STANDARD_NAMES:
                 raise
-            first_error = first_error or (error if conventional else None)
+            first_error = first_error or (error if rank < _USUAL_NAMES else None)
             continue
-        named = [each for each in listing.entries if framework_named(FRAMEWORK).goes_by(each.name)]
-        if named or conventional:
+        if (named := listing.of_framework) or rank < _USUAL_NAMES:
+            pinned = any(each.versions for each in named)
             for_gpu = "gpu" in path.name.lower() or any(each.key.endswith("-gpu") for each in named)
-            found.append(
-                ((not named, not any(each.versions for each in named), depth, not for_gpu, rank), listing)
-            )
+            found.append(((not named, not pinned, depth, not for_gpu, rank), listing))
     if not found:
         hint = (
             "name it; envsmith reads environment.yml, requirements.txt, conda list, Pipfile, "
             "pyproject.toml and setup.cfg"
         )
         raise first_error or InputError(f"{folder} has no dependency file", hint=hint)
-    found.sort(key=lambda each: each[0])
-    return found[0][1], [listing.path for merit, listing in found[1:] if not merit[0]]
+    best, *others = (listing for _, listing in sorted(found, key=lambda each: each[0]))
+    return best, [listing.path for listing in others if listing.of_framework]
 
 
 def _candidates(folder: Path) -> list[tuple[int, int, Path]]:
@@ -101,7 +99,7 @@ def _candidates(folder: Path) -> list[tuple[int, int, Path]]:
         level = [
             e for e in entries if e.is_dir() and not e.is_symlink() and not _SKIPPED_FOLDERS.fullmatch(e.name)
         ]
-    return sorted(found, key=lambda each: (each[1] >= len(_NAMES) - 2, *each))
+    return sorted(found, key=lambda each: (each[1] >= _USUAL_NAMES, *each))
 
 
 def _entries(folder: Path) -> list[Path]:

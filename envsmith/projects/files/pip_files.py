@@ -24,7 +24,7 @@ class PipReader:
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         self._read: set[Path] = set()
-        self._constraints = Listing(path=listing.path)
+        self._constraints = Listing(path=listing.path, framework=listing.framework)
 
     def read_text(self, text: str, path: Path, into: Listing | None = None) -> None:
         faults = Faults(str(path), hint="mend those lines, or delete them")
@@ -44,11 +44,8 @@ class PipReader:
         ).strip()
         if include := _INCLUDE.fullmatch(line):
             constrains = (include["short"] or include["long"])[0] == "c"
-            self._include(
-                include["path"].strip("\"'").removeprefix("file:"),
-                folder,
-                self._constraints if constrains else into,
-            )
+            name = include["path"].strip("\"'").removeprefix("file:")
+            self._include(name, folder, self._constraints if constrains else into)
         elif _NOT_A_PACKAGE.fullmatch(line):
             return
         elif line.startswith("-") and not re.match(r"-e|--editable", line):
@@ -62,18 +59,14 @@ class PipReader:
             into.add_pip(re.sub(r"^([\w.-]+)\s*=\s*(?=\d)", r"\1==", line), folder)
 
     def finish(self) -> None:
-        """A constraint pins what is listed, and adds nothing."""
-        pins = {each.key: each for each in self._constraints.entries}
-        self._listing.entries[:] = [
-            replace(each, versions=pin.versions, spec=each.spec + pin.versions)
-            if (pin := pins.get(each.key)) and re.fullmatch(r"[\w.-]+(\[.*\])?", each.spec)
-            else each
-            for each in self._listing.entries
-        ] + [
-            pin
-            for key, pin in pins.items()
-            if key.startswith("tensorflow") and key in {e.key for e in self._listing.entries}
-        ]
+        """Applies the constraints, which pin what is listed and add no package."""
+        entries, pins = self._listing.entries, {each.key: each for each in self._constraints.entries}
+        for index, each in enumerate(entries):
+            if (pin := pins.get(each.key)) and re.fullmatch(r"[\w.-]+(\[.*\])?", each.spec):
+                entries[index] = replace(each, versions=pin.versions, spec=each.spec + pin.versions)
+        # A constraint on the framework counts even where the file gives a range of its own.
+        own = {each.key for each in entries if each.key.startswith(self._listing.framework.name)}
+        entries += [pin for key, pin in pins.items() if key in own]
 
     def _include(self, name: str, folder: Path, into: Listing) -> None:
         if "://" in name:

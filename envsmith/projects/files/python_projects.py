@@ -6,14 +6,15 @@ import json
 import re
 import tomllib
 import warnings
-from collections.abc import Iterable
+from collections.abc import Callable, Iterable
 from typing import Any
 
 from envsmith.errors import InputError
-from envsmith.matrix.frameworks import framework_named
 from envsmith.projects.files.listing import Listing
 from envsmith.projects.files.pip_files import PipReader
-from envsmith.released import FRAMEWORK
+
+Groups = dict[str, list[str]]
+"""Each extra's requirements, and under "" those that are always needed."""
 
 
 def read_toml(text: str, listing: Listing) -> None:
@@ -30,31 +31,28 @@ def read_toml(text: str, listing: Listing) -> None:
             or requires.get("python_full_version")
         )
         listing.python = _poetry_range(str(python)) or None if python else None
-        optional = {
-            name: value for name, value in tables.items() if isinstance(value, dict) and value.get("optional")
-        }
-        lines = [
-            *project.get("dependencies", ()),
-            *(line for n, v in tables.items() if n not in optional for line in poetry_lines(n, v)),
-        ]
-        extras = [*(line for group in project.get("optional-dependencies", {}).values() for line in group)]
-        extras += [line for name, value in optional.items() for line in poetry_lines(name, value)]
-        files = (
-            data.get("tool", {})
-            .get("setuptools", {})
-            .get("dynamic", {})
-            .get("dependencies", {})
-            .get("file", [])
-        )
-        lines += [f"-r {name}" for name in ([files] if isinstance(files, str) else files)]
+        lines = [*project.get("dependencies", ())]
+        extras = [line for group in project.get("optional-dependencies", {}).values() for line in group]
+        for name, value in tables.items():
+            optional = isinstance(value, dict) and value.get("optional")
+            (extras if optional else lines).append(poetry_line(name, value))
+        lines += includes(dynamic_table(data).get("dependencies", {}).get("file", []))
         _add(map(str, lines), map(str, extras), listing)
     except (ValueError, RecursionError, AttributeError, TypeError) as error:
         raise InputError(f"cannot read {listing.path}: {error}", hint="mend that line") from None
 
 
-def poetry_lines(name: str, value: Any) -> list[str]:
+def dynamic_table(pyproject: dict[str, Any]) -> Any:
+    return pyproject.get("tool", {}).get("setuptools", {}).get("dynamic", {})
+
+
+def includes(files: str | list[str]) -> list[str]:
+    return [f"-r {name}" for name in ([files] if isinstance(files, str) else files)]
+
+
+def poetry_line(name: str, value: Any) -> str:
     if isinstance(value, list):
-        return poetry_lines(name, value[-1])  # One for each range of Pythons; the release chooses the Python.
+        return poetry_line(name, value[-1])  # One entry for each range of Pythons; the last is taken.
     table = value if isinstance(value, dict) else {"version": value}
     head = name + (f"[{','.join(table['extras'])}]" if table.get("extras") else "")
     marker = table.get("markers") or (
@@ -69,7 +67,7 @@ def poetry_lines(name: str, value: Any) -> list[str]:
         line = f"{head} @ {place}"
     else:
         line = head + _poetry_range(str(table.get("version", "*")))
-    return [line + (f" ; {marker}" if marker else "")]
+    return line + (f" ; {marker}" if marker else "")
 
 
 def _poetry_range(text: str) -> str:
@@ -78,87 +76,84 @@ def _poetry_range(text: str) -> str:
     for sign, version in re.findall(r"(\^|~(?!=)|[<>=!~]=?=?)?\s*(\d[\w.*+!-]*)", text.rpartition("|")[2]):
         parts = [int(part) for part in re.findall(r"\d+", re.split(r"[a-z]", version)[0])]
         if sign in ("^", "~"):
-            kept = (
-                next((i for i, part in enumerate(parts) if part), len(parts) - 1)
-                if sign == "^"
-                else min(len(parts) - 1, 1)
-            )
+            first_nonzero = next((i for i, part in enumerate(parts) if part), len(parts) - 1)
+            kept = first_nonzero if sign == "^" else min(len(parts) - 1, 1)
             clauses += [f">={version}", "<" + ".".join(map(str, [*parts[:kept], parts[kept] + 1]))]
         else:
             clauses.append(f"{sign if sign not in ('', '=') else '=='}{version}")
     return ",".join(clauses)
 
 
-def read_setup_cfg(text: str, listing: Listing) -> None:
+def parse_setup_cfg(text: str, origin: str, split: Callable[[str], list[str]]) -> tuple[Groups, str | None]:
+    """Its requirements and its Python. `split` parts one value into requirements."""
     parser = configparser.ConfigParser(interpolation=None, strict=False, inline_comment_prefixes="#")
     try:
-        parser.read_string(text, str(listing.path))
+        parser.read_string(text, origin)
     except configparser.Error as error:
-        raise InputError(f"cannot read {listing.path}: {error}", hint="mend that line") from None
+        raise InputError(f"cannot read {origin}: {error}", hint="mend that line") from None
+    values = {"": parser.get("options", "install_requires", fallback="")}
+    if parser.has_section("options.extras_require"):
+        values |= parser["options.extras_require"]
+    groups = {}
+    for extra, value in values.items():
+        files = re.fullmatch(r"\s*file:(.*)", value, re.DOTALL)
+        groups[extra] = includes(files[1].split(",")) if files else split(value)
+    return groups, parser.get("options", "python_requires", fallback=None)
 
-    def lines(value: str) -> list[str]:
-        if value.strip().startswith("file:"):
-            return [f"-r {name.strip()}" for name in value.strip().removeprefix("file:").split(",")]
+
+def read_setup_cfg(text: str, listing: Listing) -> None:
+    def split(value: str) -> list[str]:
         # On one line, semicolons part the requirements.
-        return (
-            value.split("\n") if "\n" in value else re.split(r";(?!\s*(?:python_|sys_|platform_|os_))", value)
-        )
+        return re.split(r"\n" if "\n" in value else r";(?!\s*(?:python_|sys_|platform_|os_))", value)
 
-    listing.python = parser.get("options", "python_requires", fallback=None)
-    extras = parser["options.extras_require"].values() if parser.has_section("options.extras_require") else ()
-    _add(
-        lines(parser.get("options", "install_requires", fallback="")),
-        [e for each in extras for e in lines(each)],
-        listing,
-    )
+    groups, listing.python = parse_setup_cfg(text, str(listing.path), split)
+    _add(groups.pop(""), [line for lines in groups.values() for line in lines], listing)
 
 
-def read_setup_py(text: str, listing: Listing) -> None:
-    """Only lists that are written out, or named, can be read without running it."""
+def parse_setup_py(text: str, origin: str) -> tuple[list[ast.AST], dict[str | None, ast.expr]]:
+    """All of its nodes, and the keyword arguments among them. That of **more is under None."""
     try:
         with warnings.catch_warnings(action="ignore"):
             nodes = list(ast.walk(ast.parse(text)))
     except (SyntaxError, ValueError, RecursionError, MemoryError) as error:
-        raise InputError(f"cannot read {listing.path}: {error}", hint="give a requirements.txt") from None
-    named = {
-        t.id: node.value
-        for node in nodes
-        if isinstance(node, ast.Assign)
-        for t in node.targets
-        if isinstance(t, ast.Name)
-    }
-    keywords = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
+        raise InputError(f"cannot read {origin}: {error}", hint="give a requirements.txt") from None
+    return nodes, {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
 
-    def texts(keyword: str) -> list[str]:
+
+def strings_among(nodes: Iterable[ast.AST | None]) -> list[str]:
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]
+
+
+def read_setup_py(text: str, listing: Listing) -> None:
+    """Only lists that are written out, or named, can be read without running it."""
+    nodes, keywords = parse_setup_py(text, str(listing.path))
+    assigned = (node for node in nodes if isinstance(node, ast.Assign))
+    named = {name.id: each.value for each in assigned for name in each.targets if isinstance(name, ast.Name)}
+
+    def strings(keyword: str) -> list[str]:
         node = keywords.get(keyword)
         node = named.get(node.id) if isinstance(node, ast.Name) else node
         values = node.values if isinstance(node, ast.Dict) else [node]
-        items = [
-            item
-            for value in values
-            for item in (value.elts if isinstance(value, ast.List | ast.Tuple) else [value])
-        ]
-        return [
-            item.value for item in items if isinstance(item, ast.Constant) and isinstance(item.value, str)
-        ]
+        lists = (value.elts if isinstance(value, ast.List | ast.Tuple) else [value] for value in values)
+        return strings_among(item for items in lists for item in items)
 
-    listing.python = next(iter(texts("python_requires")), None)
-    _add(texts("install_requires"), texts("extras_require"), listing)
+    listing.python = next(iter(strings("python_requires")), None)
+    _add(strings("install_requires"), strings("extras_require"), listing)
 
 
 def _add(lines: Iterable[str], extras: Iterable[str], listing: Listing) -> None:
-    """Projects often leave TensorFlow to an extra, so that users choose its CPU or GPU build."""
+    """Of the extras, only the framework is taken. Projects put it there to offer a CPU and a GPU build."""
+
+    def names_framework(line: str) -> bool:
+        return listing.framework.goes_by(re.split(r"[^\w.-]", line, maxsplit=1)[0])
+
     reader = PipReader(listing)
     lines = [line.strip() for line in lines if line.strip()]
-    if not any(_names_tensorflow(line) for line in lines):
-        lines += [line.strip() for line in extras if _names_tensorflow(line)][:1]
+    if not any(map(names_framework, lines)):
+        lines += [line for line in map(str.strip, extras) if names_framework(line)][:1]
     for line in lines:
         try:
             reader.read_line(line, listing.path.parent)
         except InputError as error:
             raise InputError(f"{listing.path}: {error.message}", hint=error.hint) from None
     reader.finish()
-
-
-def _names_tensorflow(line: str) -> bool:
-    return framework_named(FRAMEWORK).goes_by(re.split(r"[^\w.-]", line.strip(), maxsplit=1)[0])

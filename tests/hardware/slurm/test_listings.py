@@ -33,7 +33,7 @@ mixed|a1|a1|down*|gpu:a100:4|(null)
 )
 def test_gres(gres, features, expected):
     (partition,) = parse_sinfo(f"gpu|n1|n1|mix|{gres}|{features}\n")
-    assert ([str(gpu.compute_capability) for gpu in partition.gpus], partition.untold) == (expected, ())
+    assert ([str(gpu.compute_capability) for gpu in partition.gpus], partition.unidentified) == (expected, ())
 
 
 def test_one_environment_must_serve_every_node(envsmith, sinfo):
