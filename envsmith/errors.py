@@ -44,7 +44,7 @@ class IncompatibleError(EnvsmithError):
 
 
 class SolveError(EnvsmithError):
-    """The packages asked for cannot be had together."""
+    """The packages asked for cannot be installed together."""
 
     code = "solve-failed"
 

@@ -42,8 +42,21 @@ def install(
     private = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi)
     pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)
     with progress.step(f"Installing {len(lock.pypi)} PyPI packages", len(lock.pypi)) as advance:
-        with nullcontext() if files else fetching_wheels(lock, settings):
-            _install_conda(lock, layout, settings, progress, files, thorough=thorough)
+        total = None if files else conda_download_bytes(lock, settings) or None
+        with (
+            nullcontext() if files else fetching_wheels(lock, settings),
+            progress.step(f"Installing {len(lock.conda)} conda packages", total, in_bytes=True) as downloaded,
+        ):
+            install_conda(
+                lock.conda,
+                layout.prefix,
+                platform=layout.platform,
+                channels=lock.channels,
+                settings=settings,
+                advance=downloaded,
+                files=files.conda if files else None,
+                thorough=thorough,
+            )
         quote_prefix(layout)
         with hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
@@ -52,26 +65,3 @@ def install(
     write_pip_guard(lock, layout)
     make_python_for_r(layout)
     write_activation(lock, layout, name)
-
-
-def _install_conda(
-    lock: Lock,
-    layout: Layout,
-    settings: Settings,
-    progress: Progress,
-    files: Unpacked | None,
-    *,
-    thorough: bool,
-) -> None:
-    total = None if files else conda_download_bytes(lock, settings) or None
-    with progress.step(f"Installing {len(lock.conda)} conda packages", total, in_bytes=True) as advance:
-        install_conda(
-            lock.conda,
-            prefix=layout.prefix,
-            platform=layout.platform,
-            channels=lock.channels,
-            settings=settings,
-            advance=advance,
-            files=files.conda if files else None,
-            thorough=thorough,
-        )

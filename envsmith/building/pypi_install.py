@@ -58,7 +58,7 @@ def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
 
 class PypiInstaller:
     def __init__(self, lock: Lock, layout: Layout, settings: Settings, *, thorough: bool) -> None:
-        """Make it before any fetching: what the cache holds by then is checked once it is installed."""
+        """Create this before any download. It notes the wheels already cached, to check them for damage."""
         self._lock, self._layout, self._thorough = lock, layout, thorough
         self._uv = uv_for(lock.stack, settings)
         self._cached = [
@@ -68,7 +68,7 @@ class PypiInstaller:
         ]
 
     def install_locked(self, advance: Advance) -> None:
-        # A source package builds best with the tools of its own time, and a living project with today's.
+        # A source package builds best with the tools of its own time, and a project or URL with today's.
         then, now = cutoff_arguments(self._lock.cutoff, self._lock.lifted), list[str]()
         groups = {
             ("wheel",): [now],
@@ -105,18 +105,18 @@ class PypiInstaller:
         return not damaged_wheels(self._layout.site_packages, self._cached, thorough=self._thorough)
 
     def _install_whole(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
-        """What a damaged cache spoils is dropped from it, and installed again."""
+        """Packages that are damaged in the cache are dropped from it, and installed again."""
         cached = [each.name for each in packages if each.name in self._cached]
         try:
             self._install(packages, attempts)
-            spoilt = damaged_wheels(self._layout.site_packages, cached, thorough=self._thorough)
+            damaged = damaged_wheels(self._layout.site_packages, cached, thorough=self._thorough)
         except ToolError as error:
-            spoilt = cached if error.report.suspects_cache else []
-            if not spoilt:
+            damaged = cached if error.report.suspects_cache else []
+            if not damaged:
                 raise
-        if spoilt:
-            self._uv.forget(spoilt)
-            again = [f"--reinstall-package={name}" for name in spoilt]
+        if damaged:
+            self._uv.forget(damaged)
+            again = [f"--reinstall-package={name}" for name in damaged]
             self._install(packages, [[*options, *again] for options in attempts])
 
     def _install(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:

@@ -21,6 +21,8 @@ from envsmith.system.progress import Progress
 FORMAT = 1
 MANIFEST = "pack.json"
 _ENTRY = re.compile(r"pack\.json|(lock|conda|wheels)/\w[\w.+!-]*", re.ASCII)
+_BAD_ZIP = (zipfile.BadZipFile, zlib.error, EOFError, RuntimeError, OverflowError)
+_BAD_MANIFEST = (ValueError, KeyError, TypeError, AttributeError)
 _AGAIN = "copy it again, or make it again with `envsmith pack`"
 
 
@@ -104,7 +106,7 @@ class Pack:
     def _check_against_lock(self) -> None:
         hashes = self._manifest["sha256"]
         wanted = [(self._manifest["conda"][each.name], each.sha256) for each in self.lock.conda]
-        # What was built from source has a hash of its own.
+        # A wheel that was built from source code has another hash than the lock gives.
         wanted += [
             (self._manifest["wheels"][each.name], each.sha256 if each.kind == "wheel" else None)
             for each in self.lock.pypi
@@ -125,17 +127,6 @@ class Pack:
 
     @contextmanager
     def _opened(self) -> Iterator[zipfile.ZipFile]:
-        damage = (
-            zipfile.BadZipFile,
-            zlib.error,
-            EOFError,
-            ValueError,
-            KeyError,
-            TypeError,
-            AttributeError,
-            RuntimeError,
-            OverflowError,
-        )
         try:
             with zipfile.ZipFile(self._path) as archive:
                 yield archive
@@ -143,7 +134,7 @@ class Pack:
             raise InputError(
                 f"cannot read {self._path}: {error.strerror or error}", hint="check the path"
             ) from None
-        except damage as error:
+        except (*_BAD_ZIP, *_BAD_MANIFEST) as error:
             raise InputError(
                 f"{self._path} is damaged, or is no pack: {error}", hint=_AGAIN, code="damaged-pack"
             ) from None

@@ -39,6 +39,6 @@ def install_conda(
     }
     install(job, settings, advance)
     for package in packages if files else ():
-        # conda's record should say where the package is from, not where it lay for a minute.
+        # conda's record should say where the package is from, not name the temporary copy.
         record = prefix / "conda-meta" / f"{package.stem}.json"
         write_text(record, json.dumps(json.loads(record.read_bytes()) | {"url": package.url}, indent=2))

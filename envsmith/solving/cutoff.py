@@ -1,4 +1,4 @@
-"""Lifting the PyPI cut-off for single packages, each only as far as its own time."""
+"""The cut-off is the day as of which PyPI is read. Lifting it gives one package a later day of its own."""
 
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
@@ -30,7 +30,7 @@ class Cutoff:
         return {version: known[version] for version in specifier.filter(known)}
 
     def lift_for(self, wanted: Sequence[Requirement], limits: Iterable[Requirement]) -> bool:
-        """Lift for each requirement that nothing met in time. Returns whether there was any."""
+        """Lifts it for each requirement that no earlier version meets. Returns whether there was any."""
         specifiers = {canonicalize_name(each.name): SpecifierSet() for each in wanted}
         for each in (*wanted, *limits):
             if (name := canonicalize_name(each.name)) in specifiers:
@@ -51,7 +51,7 @@ class Cutoff:
         return bool(late)
 
     def lift_further(self, name: str) -> bool:
-        """For what a newer package needs: to that package's time, then a year at a go. False at the end."""
+        """Lifts it to the next day that another package has, or else by a year. False if none is left."""
         current = self.lifted.get(name, self.day)
         if current is None:
             return False
@@ -61,6 +61,6 @@ class Cutoff:
         if not days:
             self.lifted[name] = None
             return True
-        eras = [day for day in self.lifted.values() if day and day > min(days)]
-        self.lifted[name] = min(eras, default=max(min(days) + SETTLING, current + timedelta(days=365)))
+        others = [day for day in self.lifted.values() if day and day > min(days)]
+        self.lifted[name] = min(others, default=max(min(days) + SETTLING, current + timedelta(days=365)))
         return True

@@ -31,10 +31,7 @@ def _releases(name: str, python: str, settings: Settings) -> dict[Version, date 
 
 
 def installable(name: str, python: str, platform: Platform, settings: Settings) -> list[Version]:
-    """Oldest first.
-
-    A version that has this platform's wheels only for other Pythons would need a compiler.
-    """
+    """Oldest first. Leaves out versions with wheels only for other Pythons, which would need a compiler."""
     usable, compiled = set(), set()
     for file in index_files(name, settings):
         with suppress(InvalidVersion, InvalidWheelFilename):

@@ -70,7 +70,7 @@ class PypiSolver:
 
         day = request.exclude_newer or stack.cutoff
         lifted = dict(previous.lifted) if previous else {}
-        # A project in a folder or in git is of today, and so are the tools that build it.
+        # A project in a folder or in git is current code, so its build tools get no cut-off.
         uncut = [*pins, *(_BUILD_TOOLS if any(each.url or each.path for each in users) else ())]
         self.cutoff = Cutoff(day, lifted | dict.fromkeys(uncut), stack.python, settings)
         freed = index_requirements(user_requirements(original)) if original and self.cutoff.day else []
@@ -124,12 +124,14 @@ class PypiSolver:
             if package.from_index and not package.sha256:
                 message = f"the index gives no sha256 for {package.name}"
                 raise Unsatisfiable(message, Report(frozenset([package.name])), hint="use one that does")
-        awkward = {package.name for package, _ in found if package.name in others}
-        awkward |= {package.name for package in packages if not package.from_index and package.kind != "url"}
+        unlistable = {package.name for package, _ in found if package.name in others}
+        unlistable |= {
+            package.name for package in packages if not package.from_index and package.kind != "url"
+        }
         return PypiSolution(
             packages=packages,
             sizes={package.name: size for package, size in found},
-            beyond_pip=tuple(sorted(self._with_dependents(awkward, packages, python) - provided.keys())),
+            beyond_pip=tuple(sorted(self._with_dependents(unlistable, packages, python) - provided.keys())),
         )
 
     def _attempt(self, python: str, from_conda: dict[str, str]) -> list[tuple[PypiPackage, int]]:

@@ -1,6 +1,6 @@
 """Giving an address back the credentials that a lock leaves out, and telling when a server refuses them.
 
-They stay in this process's memory, so that what one call has locked, the next can build.
+Credentials stay in this process's memory, so that one call of the API can build what another has locked.
 """
 
 import re
