@@ -5,7 +5,7 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Exit, Option
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output, progress, resolutions
 from envsmith.cli.choosing import choose
 from envsmith.cli.options import StackOptions
 from envsmith.errors import IncompatibleError, InputError
@@ -21,7 +21,6 @@ BuiltEnvironment = Annotated[str | None, Argument(metavar="[ENV]", help="Take th
 def lock_from(options: StackOptions, folder: Path | None, reference: str | None, *, as_json: bool) -> "Lock":
     from envsmith.building.environment import OWN_FOLDER
     from envsmith.building.places import find_environment, is_name, named_prefixes, one_of
-    from envsmith.cli import inputs, progress, resolutions
     from envsmith.locks.folder import has_lock, read_lock
     from envsmith.workflows.locks import lock_for
 

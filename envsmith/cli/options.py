@@ -10,6 +10,7 @@ from typing import Annotated, Any, Self
 from typer import Option
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, also on failure.")]
+NewName = Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 
 

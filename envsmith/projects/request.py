@@ -66,10 +66,8 @@ def request_from_project(
         message = f"{len(moved)} Python packages of this conda export come from PyPI, in the same versions."
         notes.append(Note(code="package-moved", message=message))
     kept = _once_each([_from_pypi(each, listing) or each for each in kept])
-    unused = [
-        name for name in dict.fromkeys(listing.channels) if name not in (CONDA_FORGE, "nodefaults", *channels)
-    ]
-    if unused:
+    used = (CONDA_FORGE, "nodefaults", *channels)
+    if unused := [name for name in dict.fromkeys(listing.channels) if name not in used]:
         message = f"The file's channels are not used: {', '.join(unused)}. --channel adds one."
         notes.append(Note(code="channel-dropped", message=redact(message)))
     if listing.ignored:

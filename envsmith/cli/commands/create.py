@@ -7,9 +7,10 @@ from typing import TYPE_CHECKING, Annotated
 import typer
 from typer import Option
 
-from envsmith.cli import output
+from envsmith.cli import findings, inputs, output, progress, resolutions
 from envsmith.cli.options import (
     AsJson,
+    NewName,
     StackOptions,
     Yes,
     grouped,
@@ -32,9 +33,7 @@ EXAMPLES = output.examples(
 @grouped
 def command(
     options: StackOptions,
-    name: Annotated[
-        str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")
-    ] = None,
+    name: NewName = None,
     prefix: Annotated[Path | None, Option("--prefix", "-p", metavar="DIR", help="Build it here.")] = None,
     folder: Annotated[
         Path | None,
@@ -50,7 +49,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Resolve, lock, build and verify an environment."""
-    from envsmith.cli import findings, inputs, progress, resolutions
     from envsmith.workflows.create import Creator, Placement
 
     def confirm(old: "Environment", changes: list[str]) -> bool:
@@ -88,12 +86,11 @@ def command(
 def _show(created: "Created", *, named: bool) -> None:
     from envsmith.building.activation import usage
     from envsmith.building.environment import verified_mark
-    from envsmith.cli.findings import describe_findings
 
     assert created.built
     built, environment = created.built, created.built.environment
     if built.findings:
-        output.result(describe_findings(built.findings, brief=True) + "\n")
+        output.result(findings.describe_findings(built.findings, brief=True) + "\n")
     if any(finding.severity == "error" for finding in built.findings):
         what = "on the GPU" if verified_mark(environment.prefix).exists() else "its checks"
         output.result(f"{environment.name} failed {what}. It is kept in {environment.prefix}.")

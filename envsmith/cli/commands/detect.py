@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Target
@@ -25,11 +25,10 @@ Survey = Annotated[
 @grouped
 def command(where: TargetOptions, survey: Survey = False, as_json: AsJson = False) -> None:
     """Print the target: GPUs, driver and platform. The --json output is a valid --machine file."""
-    from envsmith.cli.inputs import target_from
 
     if survey:
         output.message("Probing takes one short Slurm job, which may wait two minutes in the queue.")
-    target = target_from(where, survey=survey)
+    target = inputs.target_from(where, survey=survey)
     output.result_as(as_json, target.to_json(), output.table(_rows(target)))
     for note in target.warnings:
         output.message(output.wrap(note.message, "warning: "))

@@ -7,9 +7,10 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from envsmith.cli import output
+from envsmith.cli import findings, inputs, output
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 from envsmith.errors import InputError
+from envsmith.released import FRAMEWORK, TITLE
 
 EXAMPLES = output.examples(
     "envsmith diagnose slurm-1234.out",
@@ -30,7 +31,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Name the cause of a failure from its log, with the lines that show it and a command that mends it."""
-    from envsmith.cli import findings, inputs
     from envsmith.diagnosing.diagnosis import diagnose
     from envsmith.workflows.resolving import current_matrix
 
@@ -44,12 +44,12 @@ def command(
     circumstances, target = diagnosis.circumstances, diagnosis.circumstances.target
     platform = target.platform if circumstances.platform_known else None
     read = {
-        "tensorflow": circumstances.release_text,
+        FRAMEWORK: circumstances.release_text,
         "gpus": [gpu.to_json() for gpu in target.gpus],
         "driver": target.driver,
         "platform": platform,
     }
-    parts = [read["tensorflow"] and f"TensorFlow {read['tensorflow']}", *(gpu.name for gpu in target.gpus)]
+    parts = [read[FRAMEWORK] and f"{TITLE} {read[FRAMEWORK]}", *(gpu.name for gpu in target.gpus)]
     parts += [target.driver and f"driver {target.driver}", platform]
     if any(parts) and not as_json:
         output.result(f"The log is of {', '.join(str(part) for part in parts if part)}.\n")

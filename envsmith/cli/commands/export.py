@@ -5,7 +5,7 @@ from typing import Annotated, Literal
 
 from typer import Argument, Option, Typer
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output, resolutions
 from envsmith.cli.choosing import choose
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
 from envsmith.cli.options import AsJson, StackOptions, grouped
@@ -20,7 +20,6 @@ group = Typer(
         "envsmith export sbatch tf1.15-cuda10.0 --gpu slurm:gpu -o job.sh -- python train.py",
         "envsmith export source-build --tf 2.21 --gpu 'RTX 5090'",
     ),
-    rich_markup_mode=None,
 )
 Folder = Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
 
@@ -107,7 +106,6 @@ def sbatch(
 @grouped
 def source_build(options: StackOptions, folder: Folder = None, as_json: AsJson = False) -> None:
     """Write a kit that compiles TensorFlow for the target. Give the wheel that it makes to --wheel."""
-    from envsmith.cli import inputs, resolutions
     from envsmith.exports.source_kit import export_kit
     from envsmith.workflows.resolving import current_matrix
 

@@ -5,8 +5,8 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
-from envsmith.cli import output
-from envsmith.cli.options import AsJson, StackOptions, grouped
+from envsmith.cli import inputs, output, progress, resolutions
+from envsmith.cli.options import AsJson, NewName, StackOptions, grouped
 from envsmith.errors import InputError
 from envsmith.system.files import from_here
 from envsmith.system.settings import load_settings
@@ -28,9 +28,7 @@ def command(
     folder: Annotated[
         Path | None, Option("--output", "-o", metavar="DIR", help="Where to write; by default locks/NAME.")
     ] = None,
-    name: Annotated[
-        str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")
-    ] = None,
+    name: NewName = None,
     check: Annotated[
         bool, Option("--check", help="Write nothing; exit 1 if a lock is stale. Offline.")
     ] = False,
@@ -39,7 +37,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write environment.yml and conda-lock.yml for a target. Needs neither conda nor a GPU."""
-    from envsmith.cli import inputs, progress
     from envsmith.system.progress import SILENT
     from envsmith.system.safety import check_name
     from envsmith.workflows import lock_jobs
@@ -80,7 +77,6 @@ def command(
 
 
 def _show(reports: "list[Report]", *, alone: bool, check: bool, as_json: bool) -> None:
-    from envsmith.cli import resolutions
 
     locked = reports[0].locked if alone else None
     if as_json:

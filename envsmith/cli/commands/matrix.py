@@ -7,7 +7,7 @@ from typing import Annotated
 
 from typer import Argument, Exit, Option, Typer
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output, progress
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 from envsmith.errors import DownloadError, InputError
 from envsmith.matrix.frameworks import framework_named
@@ -23,7 +23,6 @@ group = Typer(
         "envsmith matrix show --html matrix.html",
         "envsmith matrix scan --tf 2.22",
     ),
-    rich_markup_mode=None,
 )
 Releases = Annotated[
     str | None, Option("--tf", metavar="VERSION", help="Only this series, version or range.")
@@ -42,13 +41,12 @@ def show(
     as_json: AsJson = False,
 ) -> None:
     """Show releases against GPU generations, or against the GPUs given."""
-    from envsmith.cli.inputs import target_from
     from envsmith.workflows.overview import generations, overview
 
     page = page or file
     if (page and not html) or (html and as_json):
         raise InputError("give either --html [FILE] or --json", hint="see `envsmith matrix show --help`")
-    base = target_from(where.without_detection(), require_gpu=where.names_gpus)
+    base = inputs.target_from(where.without_detection(), require_gpu=where.names_gpus)
     gpus = list(dict.fromkeys(base.gpus)) or generations()
     if html:
         from envsmith.exports import sealed
@@ -64,13 +62,12 @@ def show(
         return
     rows = overview(tf, gpus, base)
     if as_json:
-        described_gpus = [gpu.to_json() for gpu in gpus]
-        output.result_json(
-            {"platform": base.platform, "gpus": described_gpus, "releases": [row.to_json() for row in rows]}
-        )
+        about = {"platform": base.platform, "gpus": [gpu.to_json() for gpu in gpus]}
+        output.result_json(about | {"releases": [row.to_json() for row in rows]})
         return
+    framework = framework_named(FRAMEWORK)
     if len(gpus) == 1:
-        lines = [["TENSORFLOW", "VERDICT", "EVIDENCE", "STACK OR REASON"]]
+        lines = [[framework.title.upper(), "VERDICT", "EVIDENCE", "STACK OR REASON"]]
         for row in rows:
             answer, stack = row.answers[0], row.answers[0].stack
             said = (
@@ -80,7 +77,7 @@ def show(
         output.result(output.table(lines))
         return
     names = [gpu.name if base.gpus else str(gpu.compute_capability) for gpu in gpus]
-    lines = [["TF", "CUDA", *names, "EVIDENCE"]]
+    lines = [[framework.short_name.upper(), "CUDA", *names, "EVIDENCE"]]
     lines += [
         [r.release, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.evidence or ""] for r in rows
     ]
@@ -90,10 +87,8 @@ def show(
         "a proven stack was built and trained on a CPU, a measured one was read from its binaries, and a "
         "declared one rests on its makers' word."
     )
-    examples = (
-        "" if base.gpus else " " + ", ".join(f"{gpu.compute_capability} {gpu.name}" for gpu in gpus) + "."
-    )
-    output.result("\n" + output.wrap(legend + examples))
+    examples = ", ".join(f"{gpu.compute_capability} {gpu.name}" for gpu in gpus)
+    output.result("\n" + output.wrap(legend if base.gpus else f"{legend} {examples}."))
 
 
 @group.command("scan")
@@ -114,7 +109,6 @@ def scan(
     as_json: AsJson = False,
 ) -> None:
     """Measure the releases and CUDA libraries that the matrix lacks. It can be stopped and run again."""
-    from envsmith.cli import progress
     from envsmith.hardware.values import parse_platform
     from envsmith.resolver.wishes import accepts_release
     from envsmith.scanning.scan import Scanner, describe_file
@@ -124,10 +118,8 @@ def scan(
         output.result_as(as_json, {"files": described}, "\n".join(map(json.dumps, described)))
         return
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
-    scanned = scanner.scan(
-        [parse_platform(platform)] if platform else list(platforms()),
-        accepts_release(tf, framework_named(FRAMEWORK)),
-    )
+    chosen = [parse_platform(platform)] if platform else list(platforms())
+    scanned = scanner.scan(chosen, accepts_release(tf, framework_named(FRAMEWORK)))
     done = "to measure" if dry_run else "measured"
     counts = f"{len(scanned.measured)} {done}, {scanned.known} already known"
     data = {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}

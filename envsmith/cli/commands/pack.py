@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Option
 
-from envsmith.cli import output
+from envsmith.cli import output, progress
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
 from envsmith.cli.options import AsJson, StackOptions, grouped
 from envsmith.system.settings import load_settings
@@ -27,7 +27,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Write one file from which `create --pack` builds the environment with no network."""
-    from envsmith.cli import progress
     from envsmith.workflows.packs import check_destination, pack_lock
     from envsmith.workflows.resolving import stack_of
 

@@ -5,10 +5,11 @@ from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option, Typer
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output
 from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped
 from envsmith.errors import EnvsmithError, InputError
 from envsmith.model import Json, Target
+from envsmith.released import FRAMEWORK
 from envsmith.system.faults import escaped
 from envsmith.system.secrets import redact
 from envsmith.system.settings import load_settings
@@ -25,7 +26,6 @@ group = Typer(
         "envsmith recipe add lab git@example.org:lab/environments.git",
         "envsmith create --recipe lab/segmentation",
     ),
-    rich_markup_mode=None,
 )
 RepositoryName = Annotated[str, Argument(metavar="NAME", help="Your name for the repository, such as lab.")]
 
@@ -46,11 +46,10 @@ def init(
     as_json: AsJson = False,
 ) -> None:
     """Write a commented recipe from the options given."""
-    from envsmith.cli.inputs import request_from, target_from
     from envsmith.workflows.new_recipe import start_recipe, start_repository
 
-    request = request_from(what)
-    machine = None if where == TargetOptions() else target_from(where)
+    request = inputs.request_from(what)
+    machine = None if where == TargetOptions() else inputs.target_from(where)
     if repo and file:
         raise InputError("--repo writes a folder, not one file", hint="drop -o: recipe init --repo FOLDER")
     if repo:
@@ -83,10 +82,10 @@ def list_recipes(as_json: AsJson = False) -> None:
     if as_json:
         output.result_json({"recipes": recipes, "repositories": [each.to_json() for each in repositories]})
         return
-    rows = [["RECIPE", "FROM", "TENSORFLOW", "TARGETS", "DESCRIPTION"]]
+    rows = [["RECIPE", "FROM", FRAMEWORK.upper(), "TARGETS", "DESCRIPTION"]]
     for each in recipes:
         about = each.get("description", "cannot be read; `envsmith recipe show` says why")
-        cells = [each["reference"], each["origin"], each.get("tensorflow", "?")]
+        cells = [each["reference"], each["origin"], each.get(FRAMEWORK, "?")]
         rows.append([escaped(cell) for cell in (*cells, ",".join(each.get("targets", ())), about)])
     output.result(output.table(rows))
     for repository in repositories:

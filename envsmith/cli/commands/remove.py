@@ -5,7 +5,7 @@ from typing import Annotated
 
 import typer
 
-from envsmith.cli import output
+from envsmith.cli import output, progress
 from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, Yes
 from envsmith.errors import InputError
@@ -22,7 +22,6 @@ def command(
 ) -> None:
     """Delete an environment and its Jupyter kernel. Files that you put in it are kept."""
     from envsmith.building.places import find_environment, is_far_guess
-    from envsmith.cli import progress
     from envsmith.workflows.build import remove_environment
 
     settings = load_settings()
@@ -36,9 +35,6 @@ def command(
     if (guessed or not yes) and sys.stdin.isatty():
         typer.confirm(f"Delete {environment.prefix}?", abort=True, err=True)
     kept = remove_environment(environment, progress.for_stderr())
-    if as_json:
-        output.result_json({"removed": str(environment.prefix), "kept": kept})
-    else:
-        output.result(f"Removed {environment.name} from {environment.prefix}.")
-        if kept:
-            output.result(f"Kept what envsmith did not make: {', '.join(kept)}")
+    said = f"Removed {environment.name} from {environment.prefix}."
+    said += f"\nKept what envsmith did not make: {', '.join(kept)}" if kept else ""
+    output.result_as(as_json, {"removed": str(environment.prefix), "kept": kept}, said)

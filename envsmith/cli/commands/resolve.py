@@ -4,7 +4,7 @@ from typing import Annotated
 
 from typer import Exit, Option
 
-from envsmith.cli import output
+from envsmith.cli import inputs, output, resolutions
 from envsmith.cli.options import AsJson, StackOptions, grouped
 from envsmith.errors import IncompatibleError
 from envsmith.model import Json, Resolution
@@ -24,7 +24,6 @@ def command(
     as_json: AsJson = False,
 ) -> None:
     """Say whether a TensorFlow runs on a target: with what, or why not and what to do instead. Offline."""
-    from envsmith.cli import inputs, resolutions
     from envsmith.workflows.resolving import resolve_request
 
     def described(resolution: Resolution) -> Json:

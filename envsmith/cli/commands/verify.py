@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument
 
-from envsmith.cli import output
+from envsmith.cli import findings, inputs, output, progress
 from envsmith.cli.choosing import choose
 from envsmith.cli.options import AsJson, TargetOptions, grouped
 from envsmith.system.settings import load_settings
@@ -25,13 +25,11 @@ def command(
 ) -> None:
     """Check any conda environment or venv, for this machine or another. Changes nothing."""
     from envsmith.building.places import find_prefix
-    from envsmith.cli import findings, inputs, progress
     from envsmith.workflows.verify import verify_environment
 
     prefix = find_prefix(reference, load_settings(), choose)
     described = replace(where, require_gpu=False)
-    target = (
-        None if described in (TargetOptions(), TargetOptions(gpu=["auto"])) else inputs.target_from(described)
-    )
+    here = described in (TargetOptions(), TargetOptions(gpu=["auto"]))
+    target = None if here else inputs.target_from(described)
     found = verify_environment(prefix, target, progress.for_stderr(), require_gpu=where.require_gpu)
     findings.show_findings(found, as_json=as_json)

@@ -87,6 +87,5 @@ def _job_has_no_gpu() -> bool:
         return False
     from envsmith.hardware.slurm import cluster
 
-    partitions = cluster.nearby_partitions()
-    here = os.environ.get("SLURMD_NODENAME")
-    return any(node.kinds for partition in partitions for node in partition.nodes if node.name == here)
+    nodes = (node for partition in cluster.nearby_partitions() for node in partition.nodes)
+    return any(node.kinds for node in nodes if node.name == os.environ.get("SLURMD_NODENAME"))

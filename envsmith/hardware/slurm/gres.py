@@ -120,9 +120,8 @@ def _gpus_in_features(features: tuple[str, ...]) -> list[tuple[Gpu, str]]:
 def _from_features(features: tuple[str, ...], candidates: list[Model]) -> tuple[Gpu | None, str | None]:
     told = _gpus_in_features(features)
     capabilities = {gpu.compute_capability for gpu, _ in told}
-    if len(capabilities) != 1 or (
-        candidates and not capabilities & {model.capability for model in candidates}
-    ):
+    contradicted = candidates and not capabilities & {model.capability for model in candidates}
+    if len(capabilities) != 1 or contradicted:
         return None, None
     # A model says more than an architecture or a capability.
     return max(told, key=lambda pair: bool(matching.matches(pair[0].name)))

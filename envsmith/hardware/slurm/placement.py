@@ -30,13 +30,8 @@ def job_options(
             return where, _gres(gres_type, count)
     for gres_type in types:
         avoided = [node for node in partition.nodes if reaches_others(node, gres_type)]
-        left = [
-            kind
-            for node in partition.nodes
-            for kind in node.kinds
-            if node not in avoided and kind.gres_type == gres_type
-        ]
-        if left:
+        others = (node for node in partition.nodes if node not in avoided)
+        if left := [kind for node in others for kind in node.kinds if kind.gres_type == gres_type]:
             return where, _gres(gres_type, count), _narrowing(left, avoided)
     raise InputError(
         f"a job cannot ask for a GPU that this environment serves in {cluster.describe((partition,))}",

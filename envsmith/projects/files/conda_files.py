@@ -11,6 +11,7 @@ from envsmith.system.yaml_tree import Mapping, Node, Scalar, Sequence, is_null, 
 
 _FROM_PIP = re.compile(r"<pip>|pypi(_0)?|<develop>|dev_0")
 _PACKAGE_URL = re.compile(r"\S+/(?P<name>[^/\s]+)-(?P<version>[^-/\s]+)-[^-/\s]+?\.(conda|tar\.bz2)(#\S*)?")
+_NOT_A_PACKAGE = re.compile(r"^(#|@|```|Name\s+Version|List of|\W+$)|\b(conda|mamba) list\b")
 _EXPORT_LINE = re.compile(r"(?m)^[\w.+-]+=[\w.+!]+=[\w.<>]+[ \t]*$")
 _LIST_LINE = re.compile(
     r"(?m)^[ \t]*+[\w.+-]++[ \t]++\d[\w.+!]*+[ \t]++(<pip>|py\w+|h[0-9a-f]{7}_\d+|\d+)([ \t]++\S++)?[ \t]*+$"
@@ -78,11 +79,7 @@ def read_conda_list(text: str, listing: Listing) -> None:
     listing.conda_export = True
     for number, line in enumerate(text.split("\n"), 1):
         line = line.strip()[: MAX_VALUE_LENGTH + 1]
-        if (
-            not line
-            or line.startswith(("#", "@", "```"))
-            or re.search(r"\b(conda|mamba) list\b|^Name\s+Version|^\W+$|^List of", line)
-        ):
+        if not line or _NOT_A_PACKAGE.search(line):
             continue
         url = _PACKAGE_URL.fullmatch(line)
         name, *rest = (url["name"], url["version"]) if url else re.split(r"\s+|=+", line)

@@ -5,9 +5,8 @@ import contextlib
 import re
 import tomllib
 from collections.abc import Iterable
-from dataclasses import dataclass
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
@@ -23,8 +22,7 @@ _SEPARATOR = re.compile(r"\n|;(?!\s*(?:python_|sys_|platform_|os_|implementation
 _FILE_NAME = re.compile(r"[\w./-]+\.(txt|in)")
 
 
-@dataclass(frozen=True)
-class Declared:
+class Declared(NamedTuple):
     certain: list[str]
     likely: list[str]
     """Guesses, for a setup.py that computes its list."""

@@ -27,6 +27,7 @@ _STANDARD_NAMES, _USUAL_NAMES = 2, len(_NAMES) - 2
 _SKIPPED_FOLDERS = re.compile(
     r"\..*|locks|node_modules|site-packages|v?env|docs?|third[-_]party|.*\.egg-info"
 )
+_TOML_TABLE = re.compile(r"(?m)^\[(packages|project|tool\.poetry.*)\]")
 _DEEPEST = 2
 _MOST_TRIED = 200
 
@@ -38,11 +39,7 @@ def read_listing(path: Path, framework: Framework) -> Listing:
         python_projects.read_setup_py(text, listing)
     elif name.endswith(".cfg") or re.search(r"(?m)^\[options\]", text):
         python_projects.read_setup_cfg(text, listing)
-    elif (
-        name.endswith(".toml")
-        or name.startswith("pipfile")
-        or re.search(r"(?m)^\[(packages|project|tool\.poetry.*)\]", text)
-    ):
+    elif name.endswith(".toml") or name.startswith("pipfile") or _TOML_TABLE.search(text):
         python_projects.read_toml(text, listing)
     elif conda_files.is_environment_file(text):
         conda_files.read_environment_file(text, listing)

@@ -13,6 +13,7 @@ from envsmith.system.yaml_tree import unpasted
 
 MOST_FILES = 50
 _INCLUDE = re.compile(r"(?:-(?P<short>[rc])\s*|--(?P<long>requirement|constraint)[=\s]\s*)(?P<path>.+)")
+_TRAILING_OPTION = re.compile(r'\s+--(hash|global-option|install-option|config-settings)[= ]\s*("[^"]*"|\S+)')
 _TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+\(?(\d[\w.+!-]*)\)?(?:\s+\S.*)?")
 _NOT_A_PACKAGE = re.compile(
     r"Package\s+Version.*|[-\s]+|(WARNING|DEPRECATION|\[notice\]|You are using|You should "
@@ -36,12 +37,8 @@ class PipReader:
 
     def read_line(self, line: str, folder: Path, into: Listing | None = None) -> None:
         into = into or self._listing
-        line = check_length(
-            " ".join(word for word in line.split(" ") if word and not word.startswith("--hash="))
-        )
-        line = re.sub(
-            r"\s+--(hash|global-option|install-option|config-settings)[= ]\s*(\"[^\"]*\"|\S+)", "", line
-        ).strip()
+        words = (word for word in line.split(" ") if word and not word.startswith("--hash="))
+        line = _TRAILING_OPTION.sub("", check_length(" ".join(words))).strip()
         if include := _INCLUDE.fullmatch(line):
             constrains = (include["short"] or include["long"])[0] == "c"
             name = include["path"].strip("\"'").removeprefix("file:")
