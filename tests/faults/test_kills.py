@@ -14,7 +14,7 @@ STRIKE = Path(__file__).with_name("strike.py")
 UNDONE = {
     "planning": r"os.rename .*plan\.json",
     "moving the old one out": r"os.rename .*env/lib'.*moving",
-    "installing conda packages": r"subprocess.Popen .*conda_worker",
+    "installing conda packages": r"subprocess.Popen .*rattler\.worker",
     "installing PyPI packages": r"subprocess.Popen .*'install'.*env/bin/python",
     "wiring": r"os.rename .*_envsmith_startup\.pth",
     "checking": r"subprocess.Popen .*probe\.py",
