@@ -25,7 +25,11 @@ _OF_INSTALLERS = (".lock", "CACHEDIR.TAG", "__clobbers__")
 _TEMPORARY = re.compile(r"(\.tmp|prefix_record_|\.refprobe-)\w{6}|symtest_[0-9a-f-]+|\..+\.\w{8}\.tmp")
 """What uv, py-rattler and envsmith leave when they are cut off."""
 _ANY_LINK = "link"
+"""In place of a digest: a symlink there is ours, wherever it leads."""
 _UNKNOWN = "unknown"
+"""A digest that no file has, so any change of the file's time counts as an edit."""
+_LISTED_ONLY = (math.inf, ())
+"""The claim on a path that a package lists with no digest, as it does for an empty folder."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -51,6 +55,7 @@ class Claims:
         """A build with no record yet needs its `lock`, and the paths that installers had `underway`."""
         self._root = root
         self._built = _built_at(root)
+        self._unfinished = self._built == math.inf
         self._files: dict[str, tuple[float, tuple[str, ...]]] = {}
         """For each file, when it was written and its digests. Only a file that is newer is hashed."""
         self._wholly_ours = {_key(name) for name in (OWN_FOLDER, *_OF_INSTALLERS, "conda-meta/history")}
@@ -87,7 +92,7 @@ class Claims:
                     lists.append(path)
                 elif self._is_temporary(entry) or (folder and self._is_by_product(entry)):
                     files.append(path)
-                elif is_folder and (key in self._folders or self._files.get(key) == (math.inf, ())):
+                elif is_folder and (key in self._folders or self._files.get(key) == _LISTED_ONLY):
                     waiting.append(f"{path}/")
                     found.folders.insert(0, path)
                 elif key in self._files and (is_folder or self._is_edited(entry, key)):
@@ -105,7 +110,7 @@ class Claims:
         return entry.name == _BYTECODE
 
     def _is_temporary(self, entry: os.DirEntry[str]) -> bool:
-        return self._built == math.inf and bool(_TEMPORARY.fullmatch(entry.name))
+        return self._unfinished and bool(_TEMPORARY.fullmatch(entry.name))
 
     def _is_edited(self, entry: os.DirEntry[str], key: str) -> bool:
         since, digests = self._files[key]
@@ -157,7 +162,7 @@ class Claims:
                 self._wholly_ours.add(self._relative(original))
         try:
             for path, digest in json.loads((self._root / _WRITTEN).read_bytes()).items():
-                self._claim(path, -math.inf if self._built < math.inf else math.inf, digest)
+                self._claim(path, math.inf if self._unfinished else -math.inf, digest)
         except (OSError, ValueError, AttributeError):
             # Release 0.1.0 noted no digests, so there only a file's time tells of an edit.
             for file in _own_files(layout):
