@@ -2,6 +2,7 @@
 
 from contextlib import nullcontext
 from dataclasses import replace
+from functools import partial
 
 from envsmith.building.activation import write_activation
 from envsmith.building.layout import Layout
@@ -17,8 +18,12 @@ from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.solving.conda_install import install_conda
 from envsmith.system.credentials import with_credentials
+from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
+from envsmith.tools.rattler.cache import is_cached
+
+_LARGE_MEGABYTES = 50
 
 
 def install(
@@ -42,21 +47,8 @@ def install(
     private = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi)
     pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)
     with progress.step(f"Installing {len(lock.pypi)} PyPI packages", len(lock.pypi)) as advance:
-        total = None if files else conda_download_bytes(lock, settings) or None
-        with (
-            nullcontext() if files else fetching_wheels(lock, settings),
-            progress.step(f"Installing {len(lock.conda)} conda packages", total, in_bytes=True) as downloaded,
-        ):
-            install_conda(
-                lock.conda,
-                layout.prefix,
-                platform=layout.platform,
-                channels=lock.channels,
-                settings=settings,
-                advance=downloaded,
-                files=files.conda if files else None,
-                thorough=thorough,
-            )
+        with nullcontext() if files else fetching_wheels(lock, settings):
+            _install_conda(lock, layout, settings, progress, files, thorough)
         quote_prefix(layout)
         with hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
@@ -65,3 +57,45 @@ def install(
     write_pip_guard(lock, layout)
     make_python_for_r(layout)
     write_activation(lock, layout, name)
+
+
+def _install_conda(
+    lock: Lock, layout: Layout, settings: Settings, progress: Progress, files: Unpacked | None, thorough: bool
+) -> None:
+    # The others are installed meanwhile, and need their Python.
+    large = [
+        each
+        for each in lock.conda
+        if lock.megabytes.get(each.name, 0) >= _LARGE_MEGABYTES and each.name != "python"
+    ]
+    slow = [
+        each
+        for each in large
+        if each.url.endswith(".tar.bz2") and each.sha256 and not is_cached(each, settings)
+    ]
+
+    def unpack_slow_ones() -> None:
+        from envsmith.solving.fetching import Fetcher
+        from envsmith.tools.rattler.unpacking import unpack
+
+        for package in slow:
+            with scratch_in(settings.cache_dir) as scratch:
+                fetcher = Fetcher(lock, scratch, settings, progress)
+                archive = files.conda[package.name] if files else fetcher.conda_file(package, advance)
+                unpack(package, archive, settings)
+
+    total = None if files else conda_download_bytes(lock, settings) or None
+    with progress.step(f"Installing {len(lock.conda)} conda packages", total, in_bytes=True) as advance:
+        install_these = partial(
+            install_conda,
+            prefix=layout.prefix,
+            platform=layout.platform,
+            channels=lock.channels,
+            settings=settings,
+            advance=advance,
+            files=files.conda if files else None,
+            thorough=thorough,
+        )
+        if slow:
+            install_these([each for each in lock.conda if each not in slow], meanwhile=unpack_slow_ones)
+        install_these(lock.conda)

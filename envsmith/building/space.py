@@ -16,7 +16,7 @@ _SMALL_FILES_MEGABYTES = 200
 
 
 def check_space(lock: Lock, prefix: Path, settings: Settings) -> None:
-    cached = {package.name for package in lock.conda if is_cached(package.stem, settings)}
+    cached = {package.name for package in lock.conda if is_cached(package, settings)}
     cached |= {each.name for each in lock.pypi if has_wheel(each.name, each.version, settings)}
     unpacked = {name: size * _UNPACKED_RATIO for name, size in lock.megabytes.items()}
     missing = sum(size for name, size in unpacked.items() if name not in cached)
@@ -37,5 +37,5 @@ def check_space(lock: Lock, prefix: Path, settings: Settings) -> None:
 
 
 def conda_download_bytes(lock: Lock, settings: Settings) -> int:
-    missing = [each for each in lock.conda if not is_cached(each.stem, settings)]
+    missing = [each for each in lock.conda if not is_cached(each, settings)]
     return sum(lock.megabytes.get(each.name, 0) for each in missing) << 20

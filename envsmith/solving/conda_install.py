@@ -1,7 +1,7 @@
 """Installing locked conda packages."""
 
 import json
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import asdict
 from pathlib import Path
 
@@ -10,7 +10,7 @@ from envsmith.system.credentials import with_credentials
 from envsmith.system.files import write_text
 from envsmith.system.progress import Advance
 from envsmith.system.settings import Settings
-from envsmith.tools.rattler.cache import looks_damaged
+from envsmith.tools.rattler.cache import layers, looks_damaged
 from envsmith.tools.rattler.install import install
 
 
@@ -24,6 +24,7 @@ def install_conda(
     advance: Advance = lambda amount: None,
     files: Mapping[str, Path] | None = None,
     thorough: bool = False,
+    meanwhile: Callable[[], None] = lambda: None,
 ) -> None:
     """`advance` is told of the bytes downloaded. `files` are local copies of the packages, by name.
 
@@ -34,10 +35,11 @@ def install_conda(
         "files": {name: file.as_uri() for name, file in (files or {}).items()},
         "prefix": str(prefix),
         "platform": platform,
+        "cache": list(map(str, layers(packages, settings))),
         "channels": list(map(with_credentials, channels)),
-        "thorough": thorough or any(looks_damaged(each.stem, settings) for each in packages),
+        "thorough": thorough or any(looks_damaged(each, settings) for each in packages),
     }
-    install(job, settings, advance)
+    install(job, settings, advance, meanwhile)
     for package in packages if files else ():
         # conda's record should say where the package is from, not name the temporary copy.
         record = prefix / "conda-meta" / f"{package.stem}.json"

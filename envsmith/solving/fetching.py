@@ -39,7 +39,7 @@ class Fetcher:
             hinting_at_tokens(lock),
             ThreadPoolExecutor(_AT_ONCE) as pool,
         ):
-            conda = list(pool.map(lambda each: self._conda_file(each, advance), lock.conda))
+            conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
             fetched = list(pool.map(lambda each: self.fetch(each, advance), lock.pypi))
         wheels = [
             self.wheel_of(package, file, portable=portable)
@@ -89,7 +89,7 @@ class Fetcher:
                     yield place._replace(netloc=login.netloc).geturl() if same_host else file.url
         yield with_credentials(package.url)
 
-    def _conda_file(self, package: CondaPackage, advance: Advance) -> Path:
+    def conda_file(self, package: CondaPackage, advance: Advance) -> Path:
         mirrors = mirrors_for(self._lock.channels, self._settings.conda_mirrors, self._settings.channel_alias)
         file = self._get(mirrored(package.url, mirrors), package.sha256, advance)
         if not package.sha256 and hashlib.md5(file.read_bytes()).hexdigest() != package.md5:

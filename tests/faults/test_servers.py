@@ -10,7 +10,7 @@ from tests.faults.support import BUILD_NEW, assert_clear_error, assert_new_is_wh
 from tests.mirror import CPU
 
 IMPATIENT = {"ENVSMITH_NETWORK_TIMEOUT": "1", "UV_HTTP_RETRIES": "1"}
-FILES = pytest.mark.parametrize("file", ["tool-", "bulk-"], ids=["py-rattler", "uv"])
+FILES = pytest.mark.parametrize("file", ["tool-", "large-", "bulk-"], ids=["py-rattler", "own", "uv"])
 
 
 def stall(handler, data):

@@ -16,8 +16,8 @@ from envsmith.system.settings import load_settings
 
 def write_channel(folder, matrix):
     """The feedstocks put the DLLs in Library/bin, and libdevice in DLLs."""
-    toolkit = next(each for each in matrix.toolkits["win-64"] if each.source == "pypi")
-    cudnn = next(each for each in matrix.cudnns["win-64"] if each.source == "pypi")
+    toolkit = next(each for each in matrix.toolkits["win-64"] if each.registry == "pypi")
+    cudnn = next(each for each in matrix.cudnns["win-64"] if each.registry == "pypi")
     records = {}
     for name, version, bundle in (("cudatoolkit", "11.2.2", toolkit), ("cudnn", "8.1.0.77", cudnn)):
         index = {

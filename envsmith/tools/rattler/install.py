@@ -3,29 +3,31 @@
 import json
 import os
 import sys
+from collections.abc import Callable
 
 from envsmith.model import Json
 from envsmith.system import process
 from envsmith.system.progress import Advance
 from envsmith.system.settings import Settings
 from envsmith.system.time_limits import network_seconds
-from envsmith.tools.rattler.cache import package_cache
 from envsmith.tools.reports import explain_failure
 
 _ATTEMPTS = 3
 
 
-def install(job: Json, settings: Settings, advance: Advance) -> None:
-    """worker.py reads `job`."""
+def install(job: Json, settings: Settings, advance: Advance, meanwhile: Callable[[], None]) -> None:
+    """worker.py reads `job`. `meanwhile` runs once, beside it."""
     servers = {"mirrors": settings.conda_mirrors, "channel_alias": settings.channel_alias}
-    job = job | servers | {"cache": str(package_cache(settings)), "patience": network_seconds()}
-    for _ in range(_ATTEMPTS):
-        outcome = process.run(
+    for attempt in range(_ATTEMPTS):
+        with process.started(
             [sys.executable, "-P", "-m", "envsmith.tools.rattler.worker"],
             env=os.environ | settings.network_variables() | {"PYTHONUTF8": "1"},
-            stdin=json.dumps(job),
+            stdin=json.dumps(job | servers | {"patience": network_seconds()}),
             on_line=lambda line: advance(int(line)) if line.isdecimal() else None,
-        )
+        ) as wait:
+            if not attempt:
+                meanwhile()
+            outcome = wait(None)
         if outcome.ok:
             return
         # py-rattler repeats a request that fails, but not one that breaks off.

@@ -70,7 +70,7 @@ async def _install(job: dict[str, Any]) -> None:
             job["prefix"],
             platform=Subdir(job["platform"]),
             client=open_client(mirrors_for(job["channels"], job["mirrors"], job["channel_alias"]), {}),
-            package_cache=PackageCache.new_layered([job["cache"]], validation_mode=validation),
+            package_cache=PackageCache.new_layered(job["cache"], validation_mode=validation),
             execute_link_scripts=False,
             reporter=reporter,
         )
