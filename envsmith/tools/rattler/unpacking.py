@@ -29,8 +29,8 @@ def unpack(package: Cached, archive: Path, settings: Settings) -> None:
                 files.extractall(scratch / "layer" / package.stem, filter="data")
         except (ValueError, KeyError, tarfile.TarError):
             return
-        # py-rattler's record of what a folder holds: a revision, then the archive's hash.
-        record = (1).to_bytes(8) + bytes.fromhex(package.sha256 or "")
+        # py-rattler's record of what a folder holds: the revision of a new entry, then the archive's hash.
+        record = (2).to_bytes(8) + bytes.fromhex(package.sha256 or "")
         (scratch / "layer" / f"{package.stem}.lock").write_bytes(record)
         (layer := own_layer(package, settings)).parent.mkdir(exist_ok=True)
         with contextlib.suppress(OSError):  # Another process was quicker.
