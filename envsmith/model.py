@@ -190,9 +190,8 @@ class Stack(ReleasedStack):
 
     def describe_evidence(self) -> str:
         if self.proven:
-            return f"proven: built and trained on a CPU on {self.proven}" + "; not run on a real GPU" * bool(
-                self.cuda
-            )
+            caveat = "; not run on a real GPU" if self.cuda else ""
+            return f"proven: built and trained on a CPU on {self.proven}{caveat}"
         if self.evidence == "measured":
             return "measured: its binaries were read, but this very stack was not built"
         return "declared: from its makers' tables; some of its binaries were not read"

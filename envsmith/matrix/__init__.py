@@ -1,1 +1,1 @@
-"""The typed rows of matrices/. Nothing here writes."""
+"""The typed rows of matrices/, and the files that hold measurements."""

@@ -37,9 +37,8 @@ class Matrix:
 
     def cuda(self, version: str) -> Cuda:
         """A toolkit that is newer than the table counts as the last one before it."""
-        return next(
-            (c for c in reversed(self.cudas) if numbers(c.version) <= numbers(version)), self.cudas[0]
-        )
+        earlier = (each for each in reversed(self.cudas) if numbers(each.version) <= numbers(version))
+        return next(earlier, self.cudas[0])
 
     def architecture(self, capability: Capability) -> Architecture:
         """A capability that is not in the table counts as the last one before it."""

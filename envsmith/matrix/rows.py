@@ -90,6 +90,10 @@ class Build(NamedTuple):
     own: bool = False
     """It is the user's own wheel, and not a published one."""
 
+    @property
+    def toolkit_names(self) -> list[str]:
+        return [name for name in self.loads if "cudnn" not in name]
+
     @classmethod
     def from_row(cls, row: Json) -> Self:
         return cls(

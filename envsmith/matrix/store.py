@@ -8,6 +8,7 @@ from typing import Any
 from envsmith.errors import InputError
 from envsmith.model import Json
 from envsmith.system.resources import shipped
+from envsmith.system.settings import data_dir
 from envsmith.system.versions import numbers
 
 Table = str
@@ -20,8 +21,6 @@ def shipped_folder() -> Path:
 
 def own_folder() -> Path:
     """The user's own scans. A row there replaces the shipped row of the same file."""
-    from envsmith.system.settings import data_dir
-
     return data_dir() / "measured"
 
 

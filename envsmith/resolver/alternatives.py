@@ -32,14 +32,14 @@ class _Rank(NamedTuple):
     distance: int
 
 
-class _Search:
+class Alternatives:
     def __init__(self, request: Request, target: Target, judgement: Judgement, matrix: Matrix) -> None:
         self._request, self._target, self._judgement, self._matrix = request, target, judgement, matrix
         self._version = judgement.plan.version
         self._candidates = Candidates(request, judgement, matrix)
         self._found: list[tuple[_Rank, Alternative]] = []
 
-    def run(self) -> tuple[Alternative, ...]:
+    def find(self) -> tuple[Alternative, ...]:
         self._other_python()
         self._other_toolkit()
         self._other_releases()
@@ -111,28 +111,22 @@ class _Search:
             self._add("upgrade" if newer else "downgrade", _SAME_CODE, summary, found)
 
     def _other_toolkit(self) -> None:
-        if (
-            self._request.cuda
-            and (found := self._candidates.better(replace(self._request, cuda=None), self._target))
-            and found.judgement.plan.toolkit
-        ):
-            cuda = found.judgement.plan.toolkit.version
-            summary = (
-                f"Use CUDA {cuda}, which envsmith installs inside the environment, without root; no "
-                "code changes"
-            )
-            self._add(
-                "toolkit", _SAME_CODE, summary, replace(found, request=replace(found.request, cuda=cuda))
-            )
+        if not self._request.cuda:
+            return
+        found = self._candidates.better(replace(self._request, cuda=None), self._target)
+        if found and (toolkit := found.judgement.plan.toolkit):
+            cuda = toolkit.version
+            request = replace(found.request, cuda=cuda)
+            summary = f"Use CUDA {cuda}, which envsmith installs inside the environment, without root"
+            self._add("toolkit", _SAME_CODE, f"{summary}; no code changes", replace(found, request=request))
 
     def _other_driver(self) -> None:
         codes = {reason.code for reason in self._judgement.reasons}
         if not codes & {"driver-too-old", "driver-too-new"}:
             return
         architectures = [self._matrix.architecture(gpu.compute_capability) for gpu in self._target.gpus]
-        ceiling = min(
-            (each.last_driver for each in architectures if each.last_driver), key=numbers, default=None
-        )
+        last_drivers = [each.last_driver for each in architectures if each.last_driver]
+        ceiling = min(last_drivers, key=numbers, default=None)
         floor = oldest_driver(self._judgement.plan, self._target, self._matrix)
         driver = ceiling if "driver-too-new" in codes else floor
         target = replace(self._target, driver=driver)
@@ -240,14 +234,9 @@ class _Search:
             for found in self._candidates.flavors(self._target):
                 toolkit = found.judgement.plan.toolkit
                 if toolkit and source_builds.would_help(found.judgement, self._target, self._matrix):
-                    title, cuda = (
-                        self._matrix.flavor(found.request.flavor).title,
-                        numbers(toolkit.version)[0],
-                    )
-                    summary = (
-                        f"Build from source. Stock {name} does not compile against CUDA {cuda}; {title} does"
-                    )
-                    self._add_kit(summary, found)
+                    title, cuda = self._matrix.flavor(found.request.flavor).title, numbers(toolkit.version)[0]
+                    why = f"Stock {name} does not compile against CUDA {cuda}; {title} does"
+                    self._add_kit(f"Build from source. {why}", found)
 
     def _add_kit(self, summary: str, found: Candidate) -> None:
         self._list("source-build", _COMPILING, f"{summary} (not proven by envsmith)", found, None)
@@ -258,9 +247,3 @@ class _Search:
             request = replace(request, flavor=None).with_release(series(self._version))
         if self._target.gpus and (found := self._candidates.better(request, replace(self._target, gpus=()))):
             self._add("cpu", _NO_GPU, f"Keep {series(found.version)}, on the CPU", found)
-
-
-def find_alternatives(
-    request: Request, target: Target, judgement: Judgement, matrix: Matrix
-) -> tuple[Alternative, ...]:
-    return _Search(request, target, judgement, matrix).run()

@@ -33,9 +33,8 @@ def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterat
     yield from _old_toolkit(plan, target, matrix)
     yield from _borrowed_ptxas(plan, stack, target, matrix)
     yield from _no_common_driver(stack, target, matrix)
-    yield from (
-        field.as_note(issue) for issue in field.known_issues(plan, target, matrix) if issue.effect == "warn"
-    )
+    issues = field.known_issues(plan, target, matrix)
+    yield from (field.as_note(issue) for issue in issues if issue.effect == "warn")
 
 
 def unmeasured(plan: Plan) -> Iterator[Note]:
@@ -50,13 +49,10 @@ def unmeasured(plan: Plan) -> Iterator[Note]:
 
 
 def _compiling(plan: Plan, stack: Stack, target: Target) -> Iterator[Note]:
-    slow = [
-        gpu.name for gpu in code.distinct_gpus(target) if not code.is_native(plan, gpu.compute_capability)
-    ]
-    if slow:
-        promise = (
-            "" if at_least(stack.cudnn or "0", _CUDNN_THAT_PROMISES_PTX) else f", and this is {stack.cudnn}"
-        )
+    gpus = code.distinct_gpus(target)
+    if slow := [gpu.name for gpu in gpus if not code.is_native(plan, gpu.compute_capability)]:
+        promised = at_least(stack.cudnn or "0", _CUDNN_THAT_PROMISES_PTX)
+        promise = "" if promised else f", and this is {stack.cudnn}"
         message = (
             f"The driver must compile kernels for {' and '.join(slow)}, so the first start is slow: "
             "up to half an hour, after which they are cached. NVIDIA promises this only from cuDNN "

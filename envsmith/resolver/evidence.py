@@ -23,11 +23,8 @@ def proven_on(plan: Plan, target: Target, matrix: Matrix) -> date | None:
     if plan.build is None:
         return None
     wanted = ("trained", "gpu" if target.gpus else "cpu", proven_stack(plan))
-    days = (
-        proof.date
-        for proof in proofs_of(plan.build, matrix)
-        if (proof.level, proof.kind, proof.stack) == wanted
-    )
+    proofs = proofs_of(plan.build, matrix)
+    days = (proof.date for proof in proofs if (proof.level, proof.kind, proof.stack) == wanted)
     return max(map(date.fromisoformat, days), default=None)
 
 

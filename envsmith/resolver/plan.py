@@ -29,12 +29,9 @@ class Plan:
     def title(self) -> str:
         return f"{self.framework.title} {self.version}"
 
-    @property
-    def toolkit_names(self) -> list[str]:
-        return [name for name in self.build.loads if "cudnn" not in name] if self.build else []
-
     def library_kernels(self) -> dict[str, Group]:
-        found = kernels.loaded_kernels(self.toolkit, self.toolkit_names) if self.toolkit else {}
+        names = self.build.toolkit_names if self.build else []
+        found = kernels.loaded_kernels(self.toolkit, names) if self.toolkit else {}
         return found | (_cudnn_kernels(self.cudnn) if self.cudnn else {})
 
 
@@ -97,10 +94,8 @@ def _choose_build(
 ) -> tuple[Build | None, str | None]:
     wanted = wishes.accepts(request.python, "--python")
     of_project = request.leeway.python if request.leeway else None
-    suits_project, stated = (
-        wishes.accepts(of_project, "--python"),
-        numbers((of_project or "").lstrip("<>=~! ")),
-    )
+    suits_project = wishes.accepts(of_project, "--python")
+    stated = numbers((of_project or "").lstrip("<>=~! "))
     oldest = packaging_facts().oldest_python
 
     def merit(choice: tuple[Build, str]) -> tuple[object, ...]:
@@ -108,17 +103,11 @@ def _choose_build(
         loads = not target.glibc or at_least(target.glibc, glibc_needed(build))
         near = -abs(numbers(python)[1] - stated[1]) if stated[:1] == (3,) and len(stated) > 1 else 0
         near = -numbers(python)[1] if stated[:1] == (2,) else near
-        return (
-            at_least(python, oldest),
-            loads,
-            suits_project(python),
-            0 if suits_project(python) else near,
-            numbers(python),
-        )
+        suits = suits_project(python)
+        return at_least(python, oldest), loads, suits, 0 if suits else near, numbers(python)
 
-    choices = [
-        (b, python) for b in usable_builds(builds, target, matrix) for python in b.pythons if wanted(python)
-    ]
+    usable = usable_builds(builds, target, matrix)
+    choices = [(build, python) for build in usable for python in build.pythons if wanted(python)]
     return max(choices, key=merit) if choices else (None, None)
 
 
@@ -132,14 +121,10 @@ def _choose_libraries(
 ) -> tuple[Bundle | None, Bundle | None]:
     """The toolkit and cuDNN with the fewest faults here. A tie goes to the oldest, which was tested."""
     gpus = {gpu.compute_capability for gpu in target.gpus}
-    names = [name for name in build.loads if "cudnn" not in name]
     registry = matrix.flavor(build.flavor).libraries_from
     wanted = wishes.accepts(asked, "--cuda")
-    offered = [
-        each
-        for each in matrix.toolkits[build.platform]
-        if wanted(each.version) and registry in (None, each.registry)
-    ]
+    toolkits = matrix.toolkits[build.platform]
+    offered = [each for each in toolkits if wanted(each.version) and registry in (None, each.registry)]
     fitting = [each for each in offered if supplies(each, build)]
     if not fitting:
         return (offered[-1] if asked and offered else None), None
@@ -160,7 +145,7 @@ def _choose_libraries(
     pairs: list[tuple[tuple[object, ...], Bundle, Bundle | None]] = []
     for toolkit in fitting:
         unknown = {gpu for gpu in gpus if not knows(toolkit.version, gpu, matrix)}
-        own = (*faults(toolkit, kernels.loaded_kernels(toolkit, names)), len(unknown))
+        own = (*faults(toolkit, kernels.loaded_kernels(toolkit, build.toolkit_names)), len(unknown))
         # conda's cuDNN requires conda's toolkit, and NVIDIA's wheel its cuBLAS wheel.
         mates = [
             (c, rank)
@@ -176,7 +161,7 @@ def _choose_libraries(
 
 
 def supplies(toolkit: Bundle, build: Build) -> bool:
-    has_names = all(name in toolkit.libraries for name in build.loads if "cudnn" not in name)
+    has_names = all(name in toolkit.libraries for name in build.toolkit_names)
     return has_names and at_least(toolkit.version, build.cuda or "0")
 
 

@@ -39,11 +39,8 @@ def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
         for row in for_release(matrix.bounds, stack.build.release)
         if row.requirement in stack.bounds
     ]
-    builds = [
-        b
-        for b in matrix.builds[stack.build.release]
-        if b.distribution == stack.build.distribution and stack.python in b.pythons
-    ]
+    builds = matrix.builds[stack.build.release]
+    builds = [b for b in builds if b.distribution == stack.build.distribution and stack.python in b.pythons]
     limits += [
         (line, "dependency-mismatch", f"requires {line.partition(';')[0]}")
         for line in (*builds[0].requires, *stack.bounds)
@@ -81,7 +78,5 @@ def pin_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
         if leeway.strict:
             yield Note(code=clash.code, message=f"The project has {clash.spec}, and {clash.why}.")
         else:
-            yield Note(
-                code="pin-must-change",
-                message=f"{clash.spec} gives way to the nearest version that fits: {clash.why}.",
-            )
+            message = f"{clash.spec} gives way to the nearest version that fits: {clash.why}."
+            yield Note(code="pin-must-change", message=message)

@@ -1,24 +1,27 @@
 """Request + Target -> Resolution."""
 
 from collections.abc import Iterator
+from dataclasses import replace
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Alternative, Note, Request, Resolution, Stack, Target, Verdict
 from envsmith.resolver import source_builds, wishes
-from envsmith.resolver.alternatives import find_alternatives
+from envsmith.resolver.alternatives import Alternatives
 from envsmith.resolver.cautions import cautions, unmeasured
 from envsmith.resolver.judgement import Judgement, judge, judge_plan
 from envsmith.resolver.stacks import make_stack, plan_of, with_evidence
 from envsmith.system.versions import series
 
 _NO_CODE = {"gpu-too-new", "gpu-too-old", "windows-native-no-gpu"}
+_ON_THE_RELEASE = {"project-file", "release-inferred", "pin-changed"}
 
 
 def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: bool = True) -> Resolution:
     for text, option in ((request.python, "--python"), (request.cuda, "--cuda")):
         wishes.accepts(text, option)  # A bad one is an error even where the answer does not depend on it.
     judgement = judge(request, target, matrix)
+    answer = _as_resolution(request, target, judgement)
     stack = make_stack(judgement.plan, target, matrix) if judgement.works else None
     on_pins: tuple[Note, ...] = ()
     if request.leeway and stack:
@@ -26,22 +29,24 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
 
         on_pins = tuple(pin_notes(request, stack, matrix))
         if request.leeway.strict and on_pins:
-            return _strict_refusal(request, target, judgement, on_pins)
+            return _strict_refusal(answer, judgement.plan.title, on_pins)
     wanted = alternatives and judgement.verdict in ("incompatible", "jit")
-    ways_out = find_alternatives(request, target, judgement, matrix) if wanted else ()
+    ways_out = Alternatives(request, target, judgement, matrix).find() if wanted else ()
     if stack:
         warnings = tuple(cautions(judgement.plan, stack, target, matrix))
     else:
         warnings = (*unmeasured(judgement.plan), *_futile_build(judgement, ways_out, target, matrix))
+    warnings = (*target.warnings, *_reading_notes(request, works=bool(stack)), *on_pins, *warnings)
+    return replace(answer, stack=stack, warnings=warnings, alternatives=ways_out)
+
+
+def _as_resolution(request: Request, target: Target, judgement: Judgement) -> Resolution:
     return Resolution(
         verdict=judgement.verdict,
         summary=_summary(request, target, judgement),
         request=request,
         target=target,
-        stack=stack,
         reasons=judgement.reasons,
-        warnings=(*target.warnings, *_reading_notes(request, works=bool(stack)), *on_pins, *warnings),
-        alternatives=ways_out,
         rules=judgement.rules,
     )
 
@@ -49,24 +54,13 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
 def _reading_notes(request: Request, *, works: bool) -> list[Note]:
     """The notes on a project's file. Beside a refusal, only those on the release matter."""
     notes = request.leeway.notes if request.leeway else ()
-    return [
-        note for note in notes if works or note.code in ("project-file", "release-inferred", "pin-changed")
-    ]
+    return [note for note in notes if works or note.code in _ON_THE_RELEASE]
 
 
-def _strict_refusal(
-    request: Request, target: Target, judgement: Judgement, reasons: tuple[Note, ...]
-) -> Resolution:
-    return Resolution(
-        verdict="incompatible",
-        summary=f"{judgement.plan.title} does not work with the project's pins, and --strict lets "
-        "none give way.",
-        request=request,
-        target=target,
-        reasons=reasons,
-        warnings=(*target.warnings, *_reading_notes(request, works=False)),
-        rules=judgement.rules,
-    )
+def _strict_refusal(answer: Resolution, title: str, reasons: tuple[Note, ...]) -> Resolution:
+    summary = f"{title} does not work with the project's pins, and --strict lets none give way."
+    warnings = (*answer.target.warnings, *_reading_notes(answer.request, works=False))
+    return replace(answer, verdict="incompatible", summary=summary, reasons=reasons, warnings=warnings)
 
 
 def verdict_of(stack: Stack, target: Target, matrix: Matrix) -> tuple[Verdict, tuple[Note, ...]]:
@@ -83,15 +77,9 @@ def judge_stack(stack: Stack, target: Target, matrix: Matrix) -> Resolution:
     request = Request.of(stack.build.framework, stack.build.release, flavor=stack.build.flavor)
     plan = plan_of(stack, target.platform, matrix)
     judgement = judge_plan(plan, target, matrix)
-    return Resolution(
-        verdict=judgement.verdict,
-        summary=_summary(request, target, judgement),
-        request=request,
-        target=target,
-        stack=with_evidence(stack, target, matrix),
-        reasons=judgement.reasons,
-        warnings=tuple(cautions(plan, stack, target, matrix)) if judgement.works else (),
-    )
+    answer = _as_resolution(request, target, judgement)
+    warnings = tuple(cautions(plan, stack, target, matrix)) if judgement.works else ()
+    return replace(answer, stack=with_evidence(stack, target, matrix), warnings=warnings, rules=())
 
 
 def _summary(request: Request, target: Target, judgement: Judgement) -> str:
@@ -103,10 +91,8 @@ def _summary(request: Request, target: Target, judgement: Judgement) -> str:
     flavor = plan.builds[0].flavor if plan.builds else request.flavor
     title = plan.title + (" (your wheel)" if request.wheel else f" ({flavor})" if flavor else "")
     if judgement.works:
-        return (
-            f"{title} runs on "
-            f"{where}{', once the driver has compiled kernels' * (judgement.verdict == 'jit')}."
-        )
+        caveat = ", once the driver has compiled kernels" if judgement.verdict == "jit" else ""
+        return f"{title} runs on {where}{caveat}."
     if len(gpus) > 1:
         where = f"{'both' if len(gpus) == 2 else 'all of'} {where}"
     if not (wishes.is_one_release(request.release) or request.wheel or flavor):

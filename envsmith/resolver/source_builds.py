@@ -15,8 +15,7 @@ _MENDED_BY_COMPILING = {"gpu-too-old", "gpu-too-new", "cpu-instruction-missing",
 
 def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why no build of this release would run on the target, as the end of a sentence."""
-    facts = matrix.source_builds
-    if target.platform != facts.platform and not plan.build:
+    if target.platform != matrix.source_builds.platform and not plan.build:
         return "its source has no GPU support for native Windows either"
     if not plan.build:
         return "the matrix has no build of it to take the libraries from"
@@ -41,10 +40,8 @@ def kit_obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why envsmith cannot write a kit, even where compiling might help."""
     facts = matrix.source_builds
     if target.platform != facts.platform or not for_release(facts.eras, plan.version):
-        return (
-            f"kits exist for {facts.platform}, from {plan.framework.title} "
-            f"{facts.eras[0].releases.partition('..')[0]} on"
-        )
+        first = facts.eras[0].releases.partition("..")[0]
+        return f"kits exist for {facts.platform}, from {plan.framework.title} {first} on"
     stock = not (plan.build and plan.build.flavor)
     limits = set(facts.limits) - set(for_release(facts.limits, plan.version)) if stock else set()
     for gpu in target.gpus:
@@ -62,6 +59,5 @@ def would_help(judgement: Judgement, target: Target, matrix: Matrix) -> bool:
 def _compiled(plan: Plan) -> Plan:
     """The plan as it would be once compiled for the target's GPUs, with no PTX left for the driver."""
     assert plan.build
-    return replace(
-        plan, build=plan.build._replace(kernels=tuple(group._replace(ptx="") for group in plan.build.kernels))
-    )
+    kernels = tuple(group._replace(ptx="") for group in plan.build.kernels)
+    return replace(plan, build=plan.build._replace(kernels=kernels))

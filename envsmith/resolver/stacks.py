@@ -112,9 +112,8 @@ def _ptxas(plan: Plan, target: Target, matrix: Matrix) -> list[Package]:
     floor, name = ptxas_driver(plan, target, matrix), packaging_facts().ptxas.name
     if floor is None or (target.driver and not at_least(target.driver, floor)):
         return []
-    return [
-        each for toolkit in matrix.toolkits[target.platform] for each in toolkit.packages if each.name == name
-    ][-1:]
+    packages = (each for toolkit in matrix.toolkits[target.platform] for each in toolkit.packages)
+    return [each for each in packages if each.name == name][-1:]
 
 
 def plan_of(stack: Stack, platform: Platform, matrix: Matrix) -> Plan:

@@ -4,6 +4,7 @@ from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.rows import Build
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, usable_builds
 from envsmith.system.versions import numbers, series
@@ -19,9 +20,7 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
         pythons = " ".join(plan.build.pythons)
         yield f"{plan.build.distribution} {plan.version} for {target.platform} has {kind}; Pythons: {pythons}"
     elif usable := usable_builds(plan.builds, target, matrix):
-        yield _wrong_python(
-            plan, sorted({python for build in usable for python in build.pythons}, key=numbers)
-        )
+        yield _wrong_python(plan, usable)
     elif plan.builds:
         yield _no_gpu_support(plan, target, matrix)
     else:
@@ -30,7 +29,8 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
         )
 
 
-def _wrong_python(plan: Plan, pythons: list[str]) -> Note:
+def _wrong_python(plan: Plan, usable: list[Build]) -> Note:
+    pythons = sorted({python for build in usable for python in build.pythons}, key=numbers)
     asked = numbers((plan.asked_python or "").lstrip("<>=~! "))
     code = "python-too-new" if asked > numbers(pythons[-1]) else "python-too-old"
     return Note(
@@ -49,8 +49,5 @@ def _no_gpu_support(plan: Plan, target: Target, matrix: Matrix) -> Note:
             f"Builds for native Windows have no GPU support after {series(last)}. It would run on the CPU."
         )
         return Note(code="windows-native-no-gpu", message=message, evidence=evidence)
-    return Note(
-        code="cpu-only-build",
-        message="This build has no GPU support. It would run on the CPU.",
-        evidence=evidence,
-    )
+    message = "This build has no GPU support. It would run on the CPU."
+    return Note(code="cpu-only-build", message=message, evidence=evidence)

@@ -26,10 +26,8 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
         elif unfit := [group for group in own if not kernels.fit(group, capability)]:
             yield _framework_lacks(plan, gpu, unfit)
         elif own:
-            yield (
-                f"capability {capability} "
-                f"{'has machine code' if is_native(plan, capability) else 'needs PTX compiled'}"
-            )
+            how = "has machine code" if is_native(plan, capability) else "needs PTX compiled"
+            yield f"capability {capability} {how}"
 
 
 def distinct_gpus(target: Target) -> list[Gpu]:

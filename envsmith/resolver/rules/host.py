@@ -20,17 +20,16 @@ def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]
             yield Note(code="system-libc-too-old", message=message)
         else:
             yield f"it needs glibc {glibc}; the target's is {target.glibc or 'not known'}"
-    if needs_avx(plan.build, matrix):
-        if target.avx is False:
-            message = (
-                'It needs AVX, which the target\'s processor lacks. It would die with "Illegal instruction".'
-            )
-            yield Note(code="cpu-instruction-missing", message=message)
-        else:
-            yield (
-                "it needs AVX; "
-                f"{'the target has it' if target.avx else 'whether the target has it is not known'}"
-            )
+    if not needs_avx(plan.build, matrix):
+        return
+    if target.avx is False:
+        message = (
+            'It needs AVX, which the target\'s processor lacks. It would die with "Illegal instruction".'
+        )
+        yield Note(code="cpu-instruction-missing", message=message)
+    else:
+        has = "the target has it" if target.avx else "whether the target has it is not known"
+        yield f"it needs AVX; {has}"
 
 
 def needs_avx(build: Build, matrix: Matrix) -> bool:

@@ -16,9 +16,7 @@ def are_supplied(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | 
         yield _wrong_toolkit(plan)
         return
     yield f"CUDA {toolkit.version} has each of those names"
-    floor = (
-        f"{plan.cudnn_floor} and no other" if build.cudnn_exact else f"{plan.cudnn_floor} or a later minor"
-    )
+    floor = f"{plan.cudnn_floor} {'and no other' if build.cudnn_exact else 'or a later minor'}"
     if cudnn and meets(cudnn, build, plan.cudnn_floor):
         yield f"it needs cuDNN {floor}, and gets {cudnn.version}"
     else:
@@ -35,7 +33,7 @@ def _wrong_toolkit(plan: Plan) -> Note:
         return Note(
             code="missing-cuda-library", message=f"{built}, and the matrix has no {which} with its libraries."
         )
-    missing = [name for name in plan.toolkit_names if name not in plan.toolkit.libraries]
+    missing = [name for name in plan.build.toolkit_names if name not in plan.toolkit.libraries]
     if not missing:
         message = f"{built}, and may call functions that the older {plan.toolkit.version} lacks."
         return Note(code="toolkit-too-old", message=message)
