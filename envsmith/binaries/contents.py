@@ -13,10 +13,11 @@ from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 from typing import IO
 
+import zstandard
 from packaging.requirements import InvalidRequirement, Requirement
 
 from envsmith.binaries.fatbin import Image, Kernels, find_kernels
-from envsmith.binaries.linkage import Section, mapped, read_linkage
+from envsmith.binaries.linkage import Linkage, Section, mapped, read_linkage
 from envsmith.binaries.references import address_of, references_to
 from envsmith.errors import InputError
 from envsmith.system.versions import numbers
@@ -41,14 +42,10 @@ class Search:
 
 
 @dataclass(frozen=True, kw_only=True)
-class Binary:
+class Binary(Linkage):
     path: str
     name: str
     """What a loader asks for: the soname, or else the file's name."""
-    needed: tuple[str, ...] = ()
-    rpath: str | None = None
-    runpath: str | None = None
-    glibc: str | None = None
     kernels: tuple[Kernels, ...] = ()
     strings: tuple[str, ...] = ()
     code: tuple[tuple[bytes, bytes], ...] = ()
@@ -72,9 +69,8 @@ class Contents:
 
     def newest_glibc(self, claimed: str | None = None) -> str | None:
         """The newest that a library needs, or that the package claims to need."""
-        return max(
-            filter(None, (claimed, *(each.glibc for each in self.binaries))), key=numbers, default=None
-        )
+        glibcs = [claimed, *(each.glibc for each in self.binaries)]
+        return max(filter(None, glibcs), key=numbers, default=None)
 
 
 PLAIN = Search()
@@ -97,17 +93,8 @@ def read_binary(file: Path, search: Search = PLAIN, *, path: str | None = None) 
         if linkage is None:
             return None
         strings, code = _near_message(image, linkage.sections, search)
-        return Binary(
-            path=path,
-            name=linkage.soname or PurePosixPath(path).name,
-            needed=linkage.needed,
-            rpath=linkage.rpath,
-            runpath=linkage.runpath,
-            glibc=linkage.glibc,
-            kernels=find_kernels(image),
-            strings=strings,
-            code=code,
-        )
+        name, kernels = linkage.soname or PurePosixPath(path).name, find_kernels(image)
+        return Binary(**vars(linkage), path=path, name=name, kernels=kernels, strings=strings, code=code)
 
 
 def _near_message(
@@ -124,15 +111,12 @@ def _near_message(
         for match in pattern.finditer(image, section.offset, section.offset + section.size)
     }
     uses = sorted(references_to(address, image, sections))
-    return tuple(sorted(strings)), tuple(
-        (image[max(use - _AROUND, 0) : use], image[use : use + _AROUND]) for use in uses
-    )
+    code = tuple((image[max(use - _AROUND, 0) : use], image[use : use + _AROUND]) for use in uses)
+    return tuple(sorted(strings)), code
 
 
 def read_package(file: Path, search: Search = PLAIN, scratch: Path | None = None) -> Contents:
     """Reads a .whl, .conda or .tar.bz2, with one library at a time unpacked under `scratch`."""
-    import zstandard
-
     binaries, texts = [], {}
     damage = (zipfile.BadZipFile, tarfile.TarError, zlib.error, zstandard.ZstdError, EOFError)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
@@ -153,8 +137,6 @@ def read_package(file: Path, search: Search = PLAIN, scratch: Path | None = None
 
 
 def _members(file: Path, search: Search) -> Iterator[tuple[str, IO[bytes]]]:
-    import zstandard
-
     skip, texts = re.compile(search.skip), re.compile(search.texts)
 
     def wanted(path: str) -> bool:

@@ -6,7 +6,7 @@ from functools import cache, lru_cache
 from typing import NamedTuple
 
 from envsmith.matrix import curated
-from envsmith.model import Capability, Gpu
+from envsmith.model import Capability
 
 _WORD = re.compile(r"[a-z0-9]+")
 _PROVIDER_PREFIX = r"^((aws|gcp|azure)[:/ ])?(ml\.|standard[_ ])?|_promo$"
@@ -20,9 +20,6 @@ class Model(NamedTuple):
     architecture: str
     arm_only: bool
     pci_device_ids: str
-
-    def as_gpu(self, name: str = "") -> Gpu:
-        return Gpu(name=name or self.name, compute_capability=self.capability, arm_only=self.arm_only)
 
 
 class Instance(NamedTuple):

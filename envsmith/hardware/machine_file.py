@@ -21,9 +21,8 @@ _KEYS = ("platform", "driver", "gpus", "glibc", "avx", "wsl")
 
 def read_machine(path: Path, *, with_gpus: bool = True) -> Target:
     """The machine in a file ("-" is standard input). Without `with_gpus`, its GPUs are not judged."""
-    if str(path) == "-":
-        return parse_machine(decode(sys.stdin.buffer.read(MAX_TEXT_BYTES), "-"), "-", with_gpus=with_gpus)
-    return parse_machine(read_text(path), str(path), with_gpus=with_gpus)
+    text = decode(sys.stdin.buffer.read(MAX_TEXT_BYTES), "-") if str(path) == "-" else read_text(path)
+    return parse_machine(text, str(path), with_gpus=with_gpus)
 
 
 def parse_machine(text: str, origin: str, *, with_gpus: bool = True) -> Target:

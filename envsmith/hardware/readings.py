@@ -4,7 +4,7 @@ from dataclasses import dataclass, field
 from typing import Literal, NamedTuple
 
 from envsmith.errors import InputError
-from envsmith.hardware import catalog, names
+from envsmith.hardware import catalog, matching, names
 from envsmith.model import Capability, Gpu, Note, Platform
 
 MOST_GPUS = 1024
@@ -53,7 +53,7 @@ class Device:
         if self.capability:
             return names.reported_gpu(self.capability, self.name)
         if self.pci_id and (model := catalog.model_with_pci_id(self.pci_id)):
-            return model.as_gpu(self.name)
+            return matching.agreed([model], self.name or model.name)
         return names.lookup_gpu(self.name)
 
     def unidentified(self) -> str:

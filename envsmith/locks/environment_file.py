@@ -23,7 +23,8 @@ _NVCC = "cuda_nvcc"
 
 def environment_data(lock: Lock) -> Json:
     pip = [f"--extra-index-url {lock.extra_index}"] if lock.extra_index else []
-    pip += [_pip_line(package) for package in lock.pypi if package.name not in lock.beyond_pip]
+    listed = (package for package in lock.pypi if package.name not in lock.beyond_pip)
+    pip += [f"{package.requirement} --hash=sha256:{package.sha256}" for package in listed]
     if wheel := link_wheel.link_wheel(lock):
         pip.append(f"./{link_wheel.FILE_NAME} --hash=sha256:{hashlib.sha256(wheel).hexdigest()}")
     conda = [f"{package.name}={package.version}={package.build}" for package in lock.conda]
@@ -85,10 +86,6 @@ def relative_to(path: Path, folder: Path) -> str:
 
 def _comment(text: str) -> list[str]:
     return textwrap.wrap(text, 110, initial_indent="# ", subsequent_indent="# ", break_on_hyphens=False)
-
-
-def _pip_line(package: PypiPackage) -> str:
-    return f"{package.requirement} --hash=sha256:{package.sha256}"
 
 
 def _pip_arguments(package: PypiPackage, folder: Path) -> list[str]:

@@ -92,12 +92,11 @@ def write_lock(lock: Lock, folder: Path) -> None:
 
 def _is_ours(path: Path) -> bool:
     try:
-        # A merge conflict can put its marker above the first line.
-        return any(
-            line.startswith(environment_file.MARK) for line in read_text(path, MOST_BYTES).splitlines()[:3]
-        )
+        lines = read_text(path, MOST_BYTES).splitlines()
     except InputError:
         return False
+    # A merge conflict can put its marker above the first line.
+    return any(line.startswith(environment_file.MARK) for line in lines[:3])
 
 
 def _digest_is(recorded: str | None, compute: Callable[[], str]) -> bool:

@@ -14,7 +14,6 @@ from pathlib import Path
 from envsmith.errors import InputError
 from envsmith.locks.conda_lock_file import FILE_NAME, MOST_BYTES, parse_conda_lock, parse_yaml
 from envsmith.locks.folder import FILE_NAMES
-from envsmith.locks.lock import Lock
 from envsmith.system.files import replacing, scratch_in, sha256_of
 from envsmith.system.progress import Progress
 
@@ -60,9 +59,8 @@ class Pack:
                 kind = stat.S_IFMT(entry.external_attr >> 16)
                 if not _ENTRY.fullmatch(entry.filename) or kind not in (0, stat.S_IFREG):
                     raise ValueError(f"the entry {entry.filename!r} is no file that a pack holds")
-                if entry.compress_type != zipfile.ZIP_STORED and entry.file_size > max(
-                    100 * entry.compress_size, MOST_BYTES
-                ):
+                most = max(100 * entry.compress_size, MOST_BYTES)
+                if entry.compress_type != zipfile.ZIP_STORED and entry.file_size > most:
                     raise ValueError(f"{entry.filename} would unpack to over 100 times its size")
             self._manifest = json.loads(self._small(archive, MANIFEST))
             if self._manifest["format"] > FORMAT:
@@ -75,17 +73,14 @@ class Pack:
             for name in FILE_NAMES:
                 self._check(archive, f"lock/{name}")
             inside = path.absolute() / FILE_NAME
-            self.lock: Lock = parse_conda_lock(
-                parse_yaml(self._small(archive, f"lock/{FILE_NAME}").decode(), inside), inside
-            )
+            text = self._small(archive, f"lock/{FILE_NAME}").decode()
+            self.lock = parse_conda_lock(parse_yaml(text, inside), inside)
             self._check_against_lock()
 
     def check_hashes(self, progress: Progress) -> None:
-        with (
-            self._opened() as archive,
-            progress.step("Checking the pack", len(self._manifest["sha256"])) as advance,
-        ):
-            for name in self._manifest["sha256"]:
+        names = self._manifest["sha256"]
+        with self._opened() as archive, progress.step("Checking the pack", len(names)) as advance:
+            for name in names:
                 self._check(archive, name)
                 advance(1)
 
@@ -94,13 +89,10 @@ class Pack:
         with scratch_in(cache) as folder:
             with zipfile.ZipFile(self._path) as archive:
                 archive.extractall(folder)
-            hashes = self._manifest["sha256"]
+            conda, wheels, hashes = (self._manifest[key] for key in ("conda", "wheels", "sha256"))
             yield Unpacked(
-                {name: Path(folder, entry) for name, entry in self._manifest["conda"].items()},
-                {
-                    name: (Path(folder, entry), hashes[entry])
-                    for name, entry in self._manifest["wheels"].items()
-                },
+                {name: Path(folder, entry) for name, entry in conda.items()},
+                {name: (Path(folder, entry), hashes[entry]) for name, entry in wheels.items()},
             )
 
     def _check_against_lock(self) -> None:

@@ -130,9 +130,7 @@ def _once_each(entries: list[Listed]) -> list[Listed]:
     own = {each.key for each in entries if each.registry == "pypi" and not each.moved}
     kept: dict[str, Listed] = {}
     for each in entries:
-        hidden = each.key in own and (
-            each.moved or (each.registry == "conda" and each.name in conda_renames())
-        )
-        if not hidden:
+        from_conda = each.moved or (each.registry == "conda" and each.name in conda_renames())
+        if not (from_conda and each.key in own):
             kept.setdefault(each.key if each.moved else each.spec, each)
     return list(kept.values())

@@ -4,8 +4,7 @@ import json
 import os
 import re
 import tempfile
-from collections.abc import Iterator
-from contextlib import contextmanager
+from contextlib import AbstractContextManager
 from pathlib import Path
 
 from envsmith.errors import DownloadError, InputError
@@ -65,11 +64,8 @@ def remove_repository(name: str, settings: Settings) -> Repository:
     return repository
 
 
-@contextmanager
-def _holding(folder: Path) -> Iterator[None]:
-    folder.parent.mkdir(parents=True, exist_ok=True)
-    with exclusive(folder.with_name(f".{folder.name}.lock")):
-        yield
+def _holding(folder: Path) -> AbstractContextManager[None]:
+    return exclusive(folder.with_name(f".{folder.name}.lock"))
 
 
 def _checked_url(url: str) -> str:

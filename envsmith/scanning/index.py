@@ -3,7 +3,6 @@
 import re
 from dataclasses import dataclass
 from datetime import date
-from functools import cache
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
@@ -35,9 +34,8 @@ class File:
 class Index:
     def __init__(self, settings: Settings) -> None:
         self._settings = settings
-        self.wheels = cache(self._wheels)
 
-    def _wheels(self, name: str) -> list[File]:
+    def wheels(self, name: str) -> list[File]:
         """The wheels of final releases, oldest first. A pure-Python one is listed for each platform."""
         files = []
         for package in index_files(name, self._settings):

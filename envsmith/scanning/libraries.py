@@ -85,10 +85,8 @@ def cudnn_wheels(index: Index, platform: Platform, pairs: set[tuple[int, int]]) 
 def exact_wheels(index: Index, platform: Platform, pins: Iterable[tuple[str, str]]) -> Iterator[File]:
     """Each pin's wheel, or the next one up where the index lacks that version."""
     for name, version in pins:
-        files = [
-            f for f in index.wheels(name) if f.platform == platform and Version(f.version) >= Version(version)
-        ]
-        if files:
+        files = [file for file in index.wheels(name) if file.platform == platform]
+        if files := [file for file in files if Version(file.version) >= Version(version)]:
             yield [file for file in files if file.version == files[0].version][-1]
 
 

@@ -49,14 +49,12 @@ def with_wheel(matrix: Matrix, path: Path) -> Matrix:
     """The matrix with this wheel added. It gets the date of the release that it was built from."""
     build = Build.from_row(_wheel_row(path, matrix.framework))
     marks = {name: row.version_mark for name, row in matrix.flavors.items() if row.version_mark}
-    flavor = next(
-        (name for name in marks if marks[name] in build.version), matrix.flavor_of(build.distribution)
-    )
+    marked = (name for name, mark in marks.items() if mark in build.version)
+    flavor = next(marked, matrix.flavor_of(build.distribution))
     release = build.version.partition("+")[0]
     twins = [
         b for v, builds in matrix.builds.items() if within(v, release) for b in builds if b.flavor == flavor
     ]
     build = build._replace(own=True, flavor=flavor, uploaded=twins[0].uploaded if twins else None)
-    return replace(
-        matrix, builds=matrix.builds | {build.version: [*matrix.builds.get(build.version, []), build]}
-    )
+    of_version = [*matrix.builds.get(build.version, []), build]
+    return replace(matrix, builds=matrix.builds | {build.version: of_version})

@@ -1,6 +1,7 @@
 """What py-rattler is asked for: Python, the stack's conda packages and the user's."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 
 from packaging.requirements import Requirement
@@ -10,11 +11,9 @@ from packaging.version import InvalidVersion, Version
 from envsmith.errors import InputError, Report, SolveError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import framework_named
-from envsmith.matrix.packaging import conda_renames
+from envsmith.matrix.packaging import conda_renames, packaging_facts
 from envsmith.model import Package, Request, Stack, Target
 from envsmith.solving.conda_solver import CondaSolver
-from envsmith.solving.interpreter import python_spec
-from envsmith.solving.script_packages import check_none_needs_its_script
 from envsmith.system.requirements import check_channel, check_conda
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE, Settings
@@ -46,8 +45,8 @@ class CondaRequest:
             if clash := next((spec for spec in asked if name_of(spec) in framework.conda_packages), None):
                 hint = f"choose the release with {framework.option}"
                 raise InputError(f"{clash} would be a second {framework.title}", hint=hint)
-        check_none_needs_its_script(map(name_of, asked))
-        specs = [python_spec(self._stack.python), "pip", *map(self._spec, self._cuda), *asked]
+        _check_none_needs_its_script(map(name_of, asked))
+        specs = [f"python {self._stack.python}.*", "pip", *map(self._spec, self._cuda), *asked]
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
         limits = [*map(Requirement, self._stack.bounds), *companions, *needs]
@@ -58,7 +57,7 @@ class CondaRequest:
             records = self._solver.solve_as_of(day, specs, constraints, self._kept)
         except Unsatisfiable as error:
             raise self._explain(error, asked, limits) from None
-        check_none_needs_its_script(record.name.normalized for record in records)
+        _check_none_needs_its_script(record.name.normalized for record in records)
         return records
 
     def versions(self, name: str) -> list[Version]:
@@ -106,3 +105,15 @@ def _as_conda(requirement: Requirement) -> list[str]:
     renamed = {conda for conda, pypi in conda_renames().items() if pypi == name}
     names = renamed or {name, name.replace("-", "_")}
     return [f"{each} {requirement.specifier}" for each in sorted(names) if requirement.specifier]
+
+
+def _check_none_needs_its_script(names: Iterable[str]) -> None:
+    """Some conda packages hold nothing but an install script, which envsmith does not run."""
+    asked = set(names)
+    for name, script, instead in packaging_facts().script_packages:
+        if name in asked:
+            raise InputError(
+                f"the conda package {name} would be empty: {script}, and envsmith runs no install scripts",
+                hint=f"drop {name}, or what depends on it; {instead}",
+                code="needs-link-script",
+            )

@@ -62,15 +62,13 @@ class CondaSolver:
                 except SolveError:
                     return None
 
-            older = attempt(candidates[0]) if len(candidates) > 1 else None
             index = 0
-            if older is None and len(candidates) > 1:
-                index = bisect.bisect_left(
-                    candidates, True, 1, len(candidates) - 1, key=lambda v: bool(attempt(v))
-                )
-                older = attempt(candidates[index])
+            if len(candidates) > 1:
+                if not (older := attempt(candidates[0])):
+                    index = bisect.bisect_left(candidates[:-1], True, 1, key=lambda v: bool(attempt(v)))
+                    older = attempt(candidates[index])
+                solution = older or solution
             ceilings.append(f"{name} <={candidates[index]}")
-            solution = older or solution
         return solution
 
     def _versions_from(self, day: date, chosen: Record) -> list[CondaVersion]:
@@ -119,9 +117,8 @@ def _split(dependency: str) -> tuple[str, str]:
 
 
 def _is_python_code(record: Record) -> bool:
-    return record.name.normalized != "python_abi" and any(
-        _split(each)[0] == "python" for each in record.depends
-    )
+    needs_python = any(_split(each)[0] == "python" for each in record.depends)
+    return needs_python and record.name.normalized != "python_abi"
 
 
 def _next_to_age(

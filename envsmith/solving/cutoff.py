@@ -3,6 +3,7 @@
 from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from datetime import date, timedelta
+from functools import partial
 
 from packaging.requirements import Requirement
 from packaging.specifiers import SpecifierSet
@@ -22,11 +23,10 @@ class Cutoff:
     ) -> None:
         self.day = day
         self.lifted = dict(lifted)
-        self._python = python
-        self._settings = settings
+        self._releases = partial(releases, python=python, settings=settings)
 
     def matching(self, name: str, specifier: SpecifierSet) -> dict[Version, date | None]:
-        known = releases(name, self._python, self._settings)
+        known = self._releases(name)
         return {version: known[version] for version in specifier.filter(known)}
 
     def lift_for(self, wanted: Sequence[Requirement], limits: Iterable[Requirement]) -> bool:
@@ -38,15 +38,11 @@ class Cutoff:
         names = [name for name in specifiers if name not in self.lifted]
         with ThreadPoolExecutor(8) as pool:
             found = pool.map(lambda name: self.matching(name, specifiers[name]), names)
-        firsts = {
-            name: min(filter(None, days.values()), default=None)
-            for name, days in zip(names, found, strict=True)
-        }
-        late: dict[str, date | None] = {
-            name: first + SETTLING
-            for name, first in firsts.items()
-            if first and self.day and first >= self.day
-        }
+        late: dict[str, date | None] = {}
+        for name, days in zip(names, found, strict=True):
+            first = min(filter(None, days.values()), default=None)
+            if first and self.day and first >= self.day:
+                late[name] = first + SETTLING
         self.lifted |= late
         return bool(late)
 
@@ -55,9 +51,7 @@ class Cutoff:
         current = self.lifted.get(name, self.day)
         if current is None:
             return False
-        days = [
-            day for day in releases(name, self._python, self._settings).values() if day and day >= current
-        ]
+        days = [day for day in self._releases(name).values() if day and day >= current]
         if not days:
             self.lifted[name] = None
             return True

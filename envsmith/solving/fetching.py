@@ -41,14 +41,11 @@ class Fetcher:
         ):
             conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
             fetched = list(pool.map(lambda each: self.fetch(each, advance), lock.pypi))
-        wheels = [
-            self.wheel_of(package, file, portable=portable)
-            for package, file in zip(lock.pypi, fetched, strict=True)
-        ]
-        return Unpacked(
-            {package.name: file for package, file in zip(lock.conda, conda, strict=True)},
-            {package.name: (file, sha256_of(file)) for package, file in zip(lock.pypi, wheels, strict=True)},
-        )
+        wheels = {}
+        for package, file in zip(lock.pypi, fetched, strict=True):
+            wheel = self.wheel_of(package, file, portable=portable)
+            wheels[package.name] = wheel, sha256_of(wheel)
+        return Unpacked({package.name: file for package, file in zip(lock.conda, conda, strict=True)}, wheels)
 
     def wheel_of(self, package: PypiPackage, file: Path, *, portable: bool) -> Path:
         if file.suffix == ".whl":

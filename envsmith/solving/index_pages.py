@@ -32,25 +32,23 @@ def _releases(name: str, python: str, settings: Settings) -> dict[Version, date 
 
 def installable(name: str, python: str, platform: Platform, settings: Settings) -> list[Version]:
     """Oldest first. Leaves out versions with wheels only for other Pythons, which would need a compiler."""
-    usable, compiled = set(), set()
+    sources, wheels, compiled = set(), set(), set()
     for file in index_files(name, settings):
         with suppress(InvalidVersion, InvalidWheelFilename):
             if file.package_type != "wheel":
-                usable.add((Version(file.version or ""), False))
+                sources.add(Version(file.version or ""))
                 continue
             _, version, _, tags = parse_wheel_filename(file.filename)
             platforms, built_for, _ = read_tags(tags)
             stable = any(tag.abi == "abi3" for tag in tags) and at_least(python, built_for or "0")
-            if platform in platforms and (
-                stable or built_for == python or any(t.interpreter.startswith("py3") for t in tags)
-            ):
-                usable.add((version, True))
-            elif platform in platforms and built_for:
+            if platform not in platforms:
+                continue
+            if stable or built_for == python or any(tag.interpreter.startswith("py3") for tag in tags):
+                wheels.add(version)
+            elif built_for:
                 compiled.add(version)
     known = releases(name, python, settings)
-    return sorted(
-        {version for version, wheel in usable if version in known and (wheel or version not in compiled)}
-    )
+    return sorted(version for version in wheels | (sources - compiled) if version in known)
 
 
 def has_wheels(name: str, version: str, platform: Platform, settings: Settings) -> bool:

@@ -26,7 +26,7 @@ def solver_python(version: str, settings: Settings, progress: Progress) -> Path:
         if complete.exists() and python.exists():
             return python
         try:
-            records = CondaSolver([CONDA_FORGE], platform, None, settings).solve([python_spec(version)])
+            records = CondaSolver([CONDA_FORGE], platform, None, settings).solve([f"python {version}.*"])
         except SolveError:
             # Apple silicon has no Python 3.7. Ours reads wheels and most source packages just as well.
             return Path(sys.executable)
@@ -36,7 +36,3 @@ def solver_python(version: str, settings: Settings, progress: Progress) -> Path:
             install_conda(packages, prefix, platform=platform, channels=[CONDA_FORGE], settings=settings)
         complete.touch()
     return python
-
-
-def python_spec(version: str) -> str:
-    return f"python {version}.*"

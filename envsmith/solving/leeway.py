@@ -71,11 +71,7 @@ class Relaxer:
         for pin in self._pins:
             if pin.free and pin.spec:
                 lock = self._tighten(pin, lock)
-        changed = [pin for pin in self._pins if pin.why]
-        notes = [
-            Note(code="pin-changed" if pin.spec else "package-dropped", message=self._told(pin, lock))
-            for pin in changed
-        ]
+        notes = [_told(pin, lock) for pin in self._pins if pin.why]
         if self._leeway.strict and notes:
             message = "\n  ".join(["--strict refuses these changes:", *(note.message for note in notes)])
             raise SolveError(message, hint="leave out --strict to accept them", code="pin-changed")
@@ -94,10 +90,7 @@ class Relaxer:
             and not has("conda", pin.name)
             and (has("pypi", renamed) or not self._versions("conda", pin.name))
         ):
-            message = f"{pin.original} comes from PyPI, as {renamed}: the conda channels lack it."
-            self._moved.append(Note(code="package-moved", message=message))
-            pin.registry, pin.name = "pypi", renamed
-            pin.ask(str(pin.wanted.specifier))
+            self._move(pin, f"comes from PyPI, as {renamed}: the conda channels lack it")
         where = "PyPI" if pin.registry == "pypi" else "the conda channels"
         if pin.original in self._known:
             pin.set_free(self._known[pin.original])
@@ -135,21 +128,19 @@ class Relaxer:
             for pin in [pin for pin in pinned if canonicalize_name(pin.name) in needed] or pinned:
                 pin.set_free("it does not build" if report.unbuilt else _conflict(report, pin, named))
         elif movable := [pin for pin in named if pin.registry == "conda" and pin.name in conda_renames()]:
-            self._move(movable[0])
+            pin = movable[0]
+            self._move(pin, "comes from PyPI: no conda build of it can be installed beside this release")
+            self._check_available(pin)
         elif named and self._leeway.exported and (report.unbuilt or in_conda or len(named) == 1):
             named[0].spec, named[0].why = None, "no version of it can be installed beside this release"
         else:
             return False
         return True
 
-    def _move(self, pin: _Pin) -> None:
-        message = (
-            f"{pin.original} comes from PyPI: no conda build of it can be installed beside this release."
-        )
-        self._moved.append(Note(code="package-moved", message=message))
+    def _move(self, pin: _Pin, told: str) -> None:
+        self._moved.append(Note(code="package-moved", message=f"{pin.original} {told}."))
         pin.registry, pin.name, pin.free, pin.why = "pypi", conda_renames()[pin.name], False, ""
         pin.ask(str(pin.wanted.specifier))
-        self._check_available(pin)
 
     def _tighten(self, pin: _Pin, lock: Lock) -> Lock:
         solved: dict[str, Lock | None] = {}
@@ -164,11 +155,8 @@ class Relaxer:
             return solved[versions] is not None
 
         available, wanted = self._versions(pin.registry, pin.name), pin.wanted.specifier
-        if (
-            pin.original not in self._known
-            and any(wanted.filter(available, prereleases=True))
-            and works(str(wanted))
-        ):
+        exists = any(wanted.filter(available, prereleases=True))
+        if exists and pin.original not in self._known and works(str(wanted)):
             pin.why = ""
             return solved[str(wanted)] or lock
         try:
@@ -179,11 +167,8 @@ class Relaxer:
             pin.ask("")
             return lock
         # From the pin towards what the solver chose, which is known to work.
-        path = [
-            v
-            for v in available
-            if min(edge, got) <= v <= max(edge, got) and v != got and not v.is_prerelease and v not in wanted
-        ]
+        between = (v for v in available if min(edge, got) <= v <= max(edge, got))
+        path = [v for v in between if v != got and not v.is_prerelease and v not in wanted]
         path = path if got > edge else path[::-1]
         index = (
             0 if path and works(f"=={path[0]}") else bisect_left(path, True, key=lambda v: works(f"=={v}"))
@@ -192,9 +177,11 @@ class Relaxer:
         pin.ask(nearest)
         return solved.get(nearest) or lock
 
-    def _told(self, pin: _Pin, lock: Lock) -> str:
-        outcome = f"becomes {_version_in(lock, pin)}" if pin.spec else "is left out"
-        return f"{pin.original} {outcome}: {pin.why}."
+
+def _told(pin: _Pin, lock: Lock) -> Note:
+    if not pin.spec:
+        return Note(code="package-dropped", message=f"{pin.original} is left out: {pin.why}.")
+    return Note(code="pin-changed", message=f"{pin.original} becomes {_version_in(lock, pin)}: {pin.why}.")
 
 
 def _conflict(report: Report, pin: _Pin, named: list[_Pin]) -> str:

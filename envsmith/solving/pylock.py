@@ -68,9 +68,8 @@ def _locked(
 ) -> PypiPackage:
     locked = partial(PypiPackage, name=package.name, version=str(package.version or 0))
     if vcs := package.vcs:
-        return locked(
-            kind="git", url=f"git+{redact(str(vcs.url))}@{vcs.commit_id}{_within(vcs.subdirectory)}"
-        )
+        url = f"git+{redact(str(vcs.url))}@{vcs.commit_id}{_within(vcs.subdirectory)}"
+        return locked(kind="git", url=url)
     if project := package.directory:
         return locked(
             kind="editable" if project.editable else "project", path=(folder / project.path).resolve()

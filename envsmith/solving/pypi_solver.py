@@ -57,7 +57,6 @@ class PypiSolver:
         self._interpreter, self._settings, self._scratch = interpreter, settings, scratch
         self._uv = uv_for(stack, settings)
         self._kept = list(previous.pypi) if previous else []
-        self._wheels_only: set[str] = set()
         self.warnings: list[Note] = []
 
         pins, users = stack_pins(stack, request), user_requirements(request)
@@ -78,17 +77,15 @@ class PypiSolver:
         # uv would otherwise build the sdist of each older version, to read its requirements.
         self.cutoff.lift_for(freed, map(Requirement, stack.bounds))
         now = {canonicalize_name(each.name): each.specifier for each in self.wanted}
-        self._wheels_only |= {
+        self._wheels_only: set[str] = {
             name
             for each in freed
             if each.specifier
             and not now.get(name := canonicalize_name(each.name), True)
             and offers_wheels(each, platform, settings)
         }
-        self._limits = [
-            *map(Requirement, stack.bounds),
-            *filter(self._holds, map(Requirement, stack.companions)),
-        ]
+        companions = filter(self._holds, map(Requirement, stack.companions))
+        self._limits = [*map(Requirement, stack.bounds), *companions]
 
     def solve(self, python: str, from_conda: dict[str, str]) -> PypiSolution:
         """`from_conda` has the versions of the distributions that conda installs."""
@@ -125,9 +122,7 @@ class PypiSolver:
                 message = f"the index gives no sha256 for {package.name}"
                 raise Unsatisfiable(message, Report(frozenset([package.name])), hint="use one that does")
         unlistable = {package.name for package, _ in found if package.name in others}
-        unlistable |= {
-            package.name for package in packages if not package.from_index and package.kind != "url"
-        }
+        unlistable |= {each.name for each in packages if not each.from_index and each.kind != "url"}
         return PypiSolution(
             packages=packages,
             sizes={package.name: size for package, size in found},
@@ -210,11 +205,9 @@ class PypiSolver:
     def _take_a_wheel(self, name: str) -> bool:
         """A package that nobody pinned, and whose source does not build, moves on to its first wheels."""
         pinned = any(canonicalize_name(each.name) == name and each.specifier for each in self.wanted)
-        if (
-            pinned
-            or name in self._wheels_only
-            or not offers_wheels(Requirement(name), self._platform, self._settings)
-        ):
+        if pinned or name in self._wheels_only:
+            return False
+        if not offers_wheels(Requirement(name), self._platform, self._settings):
             return False
         self._wheels_only.add(name)
         self.cutoff.lift_further(name)

@@ -19,7 +19,7 @@ from envsmith.locks.withheld_tokens import token_warning
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.platforms import is_windows
-from envsmith.model import Leeway, Registry, Request, Resolution, Target
+from envsmith.model import Leeway, Registry, Request, Resolution, Stack, Target
 from envsmith.resolver.project_pins import clashes
 from envsmith.solving.conda_request import CondaRequest
 from envsmith.solving.conda_solver import locked, python_distributions
@@ -59,10 +59,8 @@ def solve_lock(
     if not at_least(stack.python, oldest):
         hint = f"choose a release, or a --python, of {oldest} or later"
         raise SolveError(f"envsmith cannot lock packages for Python {stack.python}", hint=hint)
-    if previous and (
-        previous.stack.build.release != stack.build.release or _asks_another_day(previous, request)
-    ):
-        previous = None  # Its pins belong to another time.
+    if previous and not _is_of_the_same_time(previous, request, stack):
+        previous = None
 
     def solve_packages() -> Lock:
         with progress.step(f"Solving {name}"):
@@ -77,8 +75,7 @@ def solve_lock(
     def solve_with(settings: Settings) -> Lock:
         conda = CondaRequest(request, stack, target, settings, previous)
 
-        def solve(asked: Request) -> Lock:
-            return _solve(resolution, asked, conda, previous, settings, progress)
+        solve = partial(_solve, resolution, conda, previous, settings, progress)
 
         def versions(registry: Registry, package: str) -> list[Version]:
             if registry == "conda":
@@ -113,11 +110,11 @@ def solve_lock(
 
 def _solve(
     resolution: Resolution,
-    request: Request,
     conda: CondaRequest,
     previous: Lock | None,
     settings: Settings,
     progress: Progress,
+    request: Request,
 ) -> Lock:
     """`request` is the resolution's, perhaps with pins that have given way."""
     target, stack = resolution.target, resolution.stack
@@ -159,10 +156,9 @@ def _solve(
     return replace(lock, warnings=(*pypi.warnings, *left_out_warning(lock), *token_warning(lock)))
 
 
-def _asks_another_day(previous: Lock, request: Request) -> bool:
-    return previous.inputs.get("exclude_newer") != (
-        request.exclude_newer and request.exclude_newer.isoformat()
-    )
+def _is_of_the_same_time(previous: Lock, request: Request, stack: Stack) -> bool:
+    day = request.exclude_newer and request.exclude_newer.isoformat()
+    return previous.stack.build.release == stack.build.release and previous.inputs.get("exclude_newer") == day
 
 
 def _agree(

@@ -30,6 +30,7 @@ def build_wheel(
 ) -> Path:
     """`source` is an archive or a project. A `portable` wheel is for another platform, so must be pure."""
     python = solver_python(lock.stack.python, settings, progress)
+    uv = uv_for(lock.stack, settings)
     then, now = cutoff_arguments(lock.cutoff, lock.lifted), list[str]()
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
         built = Path(scratch, "built")
@@ -37,9 +38,7 @@ def build_wheel(
         # Without a compiler, optional extensions are left out.
         variables = _NO_COMPILER if portable else {}
         for cutoff in (then, now) if package.kind == "sdist" else (now, then):
-            outcome = uv_for(lock.stack, settings).run(
-                [*arguments, source, *cutoff], Path(scratch), variables
-            )
+            outcome = uv.run([*arguments, source, *cutoff], Path(scratch), variables)
             if outcome.ok:
                 break
         wheel = next(built.glob("*.whl"), None) if outcome.ok else None

@@ -8,6 +8,7 @@ from dataclasses import replace
 from envsmith.errors import InputError
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.visibility import VARIABLE
+from envsmith.hardware.slurm import cluster
 from envsmith.hardware.values import default_platform
 from envsmith.model import Note, Target
 from envsmith.system.shell import command_line
@@ -64,8 +65,6 @@ def _why_no_gpu(host: Host, in_job: bool) -> str:
 
 
 def _refuse_login_node(host: Host) -> None:
-    from envsmith.hardware.slurm import cluster
-
     with_gpus = tuple(partition for partition in cluster.nearby_partitions() if partition.kinds)
     nodes = [node for partition in with_gpus for node in partition.nodes]
     own_names = {name.partition(".")[0] for node in nodes for name in (node.name, node.hostname)}
@@ -85,7 +84,5 @@ def _job_has_no_gpu() -> bool:
     """Without cgroups, a job that asked for no GPU still sees the node's. They belong to other jobs."""
     if any(name in os.environ for name in _GPU_GRANT_VARIABLES):
         return False
-    from envsmith.hardware.slurm import cluster
-
     nodes = (node for partition in cluster.nearby_partitions() for node in partition.nodes)
     return any(node.kinds for node in nodes if node.name == os.environ.get("SLURMD_NODENAME"))

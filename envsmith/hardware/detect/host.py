@@ -57,16 +57,14 @@ def detect_host(*, with_gpus: bool = True) -> Host:
         return _explain_fault(host, reading)
     shown = visibility.visible_devices(reading.devices)
     known = [(device, gpu) for device in shown if (gpu := device.identify())]
-    unknown = (device.unidentified() for device in shown if not device.identify())
+    unknown = [device.unidentified() for device in shown if not device.identify()]
     return replace(
         host,
         gpus=tuple(gpu for _, gpu in known),
         selectors=tuple(visibility.selector(device, reading.devices) for device, _ in known),
         hidden_gpus=len(reading.devices) - len(shown),
         driver=reading.driver if re.fullmatch(values.DRIVER_PATTERN, reading.driver or "") else None,
-        problem=next(
-            (Problem("unknown-gpu", why, "look up its compute capability") for why in unknown), None
-        ),
+        problem=Problem("unknown-gpu", unknown[0], "look up its compute capability") if unknown else None,
         warnings=(*reading.warnings(), *visibility.visibility_warnings(reading.devices, shown)),
     )
 

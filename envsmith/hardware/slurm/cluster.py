@@ -23,7 +23,7 @@ _CONFIGURATIONS = (
 )
 
 
-@dataclass(frozen=True, kw_only=True)
+@dataclass(frozen=True)
 class Node:
     name: str
     hostname: str
@@ -82,14 +82,7 @@ def parse_sinfo(text: str) -> tuple[Partition, ...]:
         fields = [field.strip() for field in line.split("|")]
         if len(fields) == SINFO_FORMAT.count("%"):
             partition, name, hostname, state, gres, features = fields
-            node = Node(
-                name=name,
-                hostname=hostname,
-                state=state,
-                gres=gres,
-                features=feature_list(features),
-                kinds=node_kinds(gres, features),
-            )
+            node = Node(name, hostname, state, gres, feature_list(features), node_kinds(gres, features))
             nodes.setdefault(partition, []).append(node)
     return tuple(
         Partition(name=name.removesuffix("*"), default=name.endswith("*"), nodes=tuple(members))
@@ -159,9 +152,8 @@ def describe(partitions: tuple[Partition, ...]) -> str:
     """Such as "v100 (Tesla V100), mixed (Tesla V100, NVIDIA A100)"."""
 
     def models(partition: Partition) -> str:
-        return ", ".join(
-            [gpu.name for gpu in partition.gpus] + ["unnamed GPUs"] * bool(partition.unidentified)
-        )
+        unnamed = ["unnamed GPUs"] if partition.unidentified else []
+        return ", ".join([gpu.name for gpu in partition.gpus] + unnamed)
 
     return ", ".join(f"{partition.name} ({models(partition)})" for partition in partitions)
 
