@@ -46,6 +46,14 @@ def read_text(path: Path, limit: int = MAX_TEXT_BYTES) -> str:
     return decode(data, str(path))
 
 
+def configured_path(text: str) -> Path:
+    """A path from a setting, with its variables and its ~ expanded."""
+    try:
+        return Path(os.path.expandvars(text)).expanduser()
+    except RuntimeError:
+        raise InputError(f'no home folder is known for "{text}"', hint="write ~/ or the whole path") from None
+
+
 def from_here(path: Path) -> Path:
     """Relative, if it lies under the current folder."""
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path

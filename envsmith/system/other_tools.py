@@ -8,7 +8,7 @@ from typing import Any
 import platformdirs
 
 from envsmith.errors import InputError
-from envsmith.system.files import read_text
+from envsmith.system.files import configured_path, read_text
 
 
 def read_settings() -> dict[str, Any]:
@@ -42,7 +42,7 @@ def conda_envs_dirs() -> list[Path]:
     configured = _condarc().get("envs_dirs") or []
     named = (os.environ.get("CONDA_ENVS_PATH") or os.environ.get("CONDA_ENVS_DIRS") or "").split(os.pathsep)
     named += map(str, configured if isinstance(configured, list) else [configured])
-    folders = [Path(os.path.expandvars(folder)).expanduser() for folder in named if folder]
+    folders = [configured_path(folder) for folder in named if folder]
     folders += [root / "envs" for root in _conda_roots()]
     personal = Path.home() / ".conda" / "envs"
     return folders + ([personal] if personal.is_dir() or os.environ.get("CONDA_EXE") else [])

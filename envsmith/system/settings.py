@@ -10,7 +10,7 @@ import platformdirs
 
 from envsmith.errors import InputError
 from envsmith.system import credentials
-from envsmith.system.files import read_text
+from envsmith.system.files import configured_path, read_text
 from envsmith.system.once import Once
 from envsmith.system.secrets import escape_logins, hide_path_tokens, redact
 
@@ -116,7 +116,7 @@ def _with_a_credential(url: str) -> str:
 
 
 def _path(text: str) -> Path:
-    return Path(os.path.expandvars(text)).expanduser().absolute()
+    return configured_path(text).absolute()
 
 
 def _read_config() -> dict[str, Any]:
@@ -135,7 +135,7 @@ def _read_config() -> dict[str, Any]:
         hint = f"the keys are {', '.join(_KEYS)} and the table conda_mirrors"
         raise InputError("\n".join(f"{path}: {fault}" for fault in faults), hint=hint)
     for key in config.keys() & {*_FOLDER_KEYS, "ca_bundle"}:
-        config[key] = str(path.parent / Path(os.path.expandvars(config[key])).expanduser())
+        config[key] = str(path.parent / configured_path(config[key]))
     return {key: value for key, value in config.items() if value}
 
 
