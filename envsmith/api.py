@@ -6,16 +6,20 @@ from contextlib import contextmanager
 from os import PathLike
 
 from envsmith.building.environment import Environment
+from envsmith.building.places import find_prefix
 from envsmith.errors import IncompatibleError, from_os_error
 from envsmith.hardware import names, values
 from envsmith.hardware import target as targets
 from envsmith.locks.lock import Lock
 from envsmith.model import Finding, Gpu, Request, Resolution, Target
 from envsmith.system.progress import SILENT, Progress
+from envsmith.system.safety import check_name
 from envsmith.system.settings import load_settings
 from envsmith.workflows import arguments
 from envsmith.workflows.arguments import as_path, as_request, as_text, optional, several, wrong
 from envsmith.workflows.build import Built
+from envsmith.workflows.create import Creator, Placement
+from envsmith.workflows.locks import Locker
 from envsmith.workflows.resolving import current_matrix, default_name, resolve_request
 
 Place = str | PathLike[str]
@@ -78,8 +82,6 @@ def lock(
 ) -> Lock:
     """Solves every package. With a folder, writes both lock files there, keeping the pins that it has."""
     from envsmith.solving.solve import solve_lock
-    from envsmith.system.safety import check_name
-    from envsmith.workflows.locks import lock_into
 
     if not isinstance(resolution, Resolution):
         raise wrong("resolution", resolution, "what `resolve` returned")
@@ -94,9 +96,7 @@ def lock(
             settings = dataclasses.replace(load_settings(), reuse_answers=not upgrade)
             return solve_lock(checked, name, current_matrix(request.wheel), settings, progress=progress)
         place = as_path(folder, "folder")
-        locked = lock_into(
-            place, request, target, name, upgrade=upgrade, settings=load_settings(), progress=progress
-        )
+        locked = Locker(load_settings(), progress, upgrade=upgrade).lock_into(place, request, target, name)
     if locked.lock is None:
         raise IncompatibleError(locked.resolution.summary, hint="resolve it again")
     return locked.lock
@@ -112,8 +112,6 @@ def build(
     progress: Progress = SILENT,
 ) -> Built:
     """Builds a lock, or the one in a folder. A failure on the GPU is a finding, and undoes nothing."""
-    from envsmith.workflows.create import Creator, Placement
-
     if not isinstance(lock, Lock | str | PathLike):
         raise wrong("lock", lock, "what `lock` returned, or the folder that it wrote")
     name, prefix = optional(as_text, name, "name"), optional(as_path, prefix, "prefix")
@@ -134,7 +132,6 @@ def verify(
     progress: Progress = SILENT,
 ) -> tuple[Finding, ...]:
     """Checks any conda environment or venv, given by name or prefix, for this machine or for `target`."""
-    from envsmith.building.places import find_prefix
     from envsmith.workflows.verify import verify_environment
 
     place = environment.environment if isinstance(environment, Built) else environment

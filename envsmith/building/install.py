@@ -4,11 +4,9 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
-from envsmith.building.activation import write_activation
 from envsmith.building.layout import Layout
-from envsmith.building.origins import redact_origins
 from envsmith.building.pip_guard import write_pip_guard
-from envsmith.building.pypi_install import PypiInstaller, fetching_wheels
+from envsmith.building.pypi_install import PypiInstaller, fetching_wheels, redact_origins
 from envsmith.building.python_setup import make_python_for_r, quote_prefix
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
@@ -27,14 +25,7 @@ _LARGE_MEGABYTES = 50
 
 
 def install(
-    lock: Lock,
-    layout: Layout,
-    name: str,
-    settings: Settings,
-    progress: Progress,
-    files: Unpacked | None = None,
-    *,
-    thorough: bool,
+    lock: Lock, layout: Layout, settings: Settings, progress: Progress, files: Unpacked | None, thorough: bool
 ) -> None:
     """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again."""
     if lock.stack.libraries:
@@ -56,23 +47,15 @@ def install(
     wire(lock, layout)
     write_pip_guard(lock, layout)
     make_python_for_r(layout)
-    write_activation(lock, layout, name)
 
 
 def _install_conda(
     lock: Lock, layout: Layout, settings: Settings, progress: Progress, files: Unpacked | None, thorough: bool
 ) -> None:
-    # The others are installed meanwhile, and need their Python.
-    large = [
-        each
-        for each in lock.conda
-        if lock.megabytes.get(each.name, 0) >= _LARGE_MEGABYTES and each.name != "python"
-    ]
-    slow = [
-        each
-        for each in large
-        if each.url.endswith(".tar.bz2") and each.sha256 and not is_cached(each, settings)
-    ]
+    # Large bzip2 packages are unpacked while the others are installed, and those need Python in place.
+    large = {name for name, size in lock.megabytes.items() if size >= _LARGE_MEGABYTES} - {"python"}
+    bzip2 = [each for each in lock.conda if each.url.endswith(".tar.bz2") and each.sha256]
+    slow = [each for each in bzip2 if each.name in large and not is_cached(each, settings)]
 
     def unpack_slow_ones() -> None:
         from envsmith.solving.fetching import Fetcher

@@ -1,5 +1,9 @@
 """Installing a lock's PyPI packages with uv: just those, each with its hash checked."""
 
+import base64
+import hashlib
+import json
+import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,8 +18,9 @@ from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.solving.pylock import uv_platform
 from envsmith.solving.uv_setup import uv_for
-from envsmith.system.files import scratch_in, sha256_of
+from envsmith.system.files import scratch_in, sha256_of, write_text
 from envsmith.system.progress import Advance
+from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.tools.reports import explain_failure
 from envsmith.tools.uv import cutoff_arguments, has_wheel
@@ -133,17 +138,25 @@ class PypiInstaller:
         raise explain_failure("installing PyPI packages", failures.get(False) or outcome.tail)
 
 
+def redact_origins(site_packages: Path) -> None:
+    """Installers note the URL that a package came from, token and all, and `pip freeze` prints it."""
+    for note in site_packages.glob("*.dist-info/direct_url.json"):
+        origin = json.loads(note.read_bytes())
+        if (public := redact(origin.get("url", ""))) == origin.get("url", ""):
+            continue
+        write_text(note, text := json.dumps(origin | {"url": public}))
+        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
+        record = note.with_name("RECORD")
+        row = rf"(?m)^({re.escape(note.parent.name)}/direct_url\.json),.*"
+        write_text(
+            record, re.sub(row, rf"\1,sha256={digest},{len(text)}", record.read_text(encoding="utf-8"))
+        )
+
+
 def _install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: Path) -> list[str]:
     (scratch / "requirements.txt").write_text("\n".join(map(_line, packages)), encoding="utf-8")
-    arguments = [
-        "pip",
-        "install",
-        f"--python={python}",
-        "--no-deps",
-        "--no-sources",
-        "-r",
-        "requirements.txt",
-    ]
+    arguments = ["pip", "install", f"--python={python}", "--no-deps", "--no-sources"]
+    arguments += ["-r", "requirements.txt"]
     # uv keeps the wheel that it built of a folder until setup.py or pyproject.toml changes.
     arguments += [f"--reinstall-package={each.name}" for each in packages if each.path and not each.sha256]
     return [*arguments, *(["--require-hashes"] if packages[0].sha256 else [])]

@@ -33,10 +33,6 @@ _LOCK = ".envsmith-lock"
 _HARMLESS = ("lost+found", ".DS_Store", ".gitkeep", ".keep")
 
 
-class _BusyError(Exception):
-    pass
-
-
 @contextlib.contextmanager
 def holding(prefix: Path, on_wait: Callable[[], None], *, keep: bool = True) -> Iterator[None]:
     """Keep other envsmith processes out of the prefix, after undoing what a dead one left.
@@ -64,7 +60,7 @@ def recover(prefix: Path) -> bool:
     """Undo a change whose process died. Returns whether there was one."""
 
     def busy() -> None:
-        raise _BusyError
+        raise BlockingIOError
 
     if not is_changing(prefix):
         known_prefixes.forget("unfinished", prefix)
@@ -72,7 +68,7 @@ def recover(prefix: Path) -> bool:
     try:
         with holding(prefix, busy):
             return True
-    except (_BusyError, OSError):
+    except OSError:
         return False
 
 

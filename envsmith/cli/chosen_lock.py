@@ -3,18 +3,17 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Exit
 
 from envsmith.cli import inputs, output, progress, resolutions
-from envsmith.cli.choosing import choose
-from envsmith.cli.options import StackOptions
+from envsmith.cli.options import StackOptions, option
 from envsmith.errors import IncompatibleError, InputError
 from envsmith.system.settings import load_settings
 
 if TYPE_CHECKING:
     from envsmith.locks.lock import Lock
 
-LockFolder = Annotated[Path | None, Option("--lock", metavar="DIR", help="Take this lock.")]
+LockFolder = Annotated[Path | None, option("--lock", "DIR", "Take this lock.")]
 BuiltEnvironment = Annotated[str | None, Argument(metavar="[ENV]", help="Take this environment's lock.")]
 
 
@@ -22,7 +21,7 @@ def lock_from(options: StackOptions, folder: Path | None, reference: str | None,
     from envsmith.building.environment import OWN_FOLDER
     from envsmith.building.places import find_environment, is_name, named_prefixes, one_of
     from envsmith.locks.folder import has_lock, read_lock
-    from envsmith.workflows.locks import lock_for
+    from envsmith.workflows.locks import Locker
 
     if sum((options != StackOptions(), bool(folder), bool(reference))) != 1:
         hint = "give an environment, --lock DIR, or a request (--tf, --recipe)"
@@ -37,16 +36,16 @@ def lock_from(options: StackOptions, folder: Path | None, reference: str | None,
             for prefix in named
             if has_lock(prefix / OWN_FOLDER) and not read_lock(prefix / OWN_FOLDER).same_environment(lock)
         ]
-        chosen = one_of(reference, [here, *others], choose)
+        chosen = one_of(reference, [here, *others], output.choose)
         return lock if chosen == here else read_lock(chosen / OWN_FOLDER)
     if reference:
-        return find_environment(reference, load_settings(), choose).lock
+        return find_environment(reference, load_settings(), output.choose).lock
     asked = inputs.asked_from(options)
     aims = inputs.aims_from(asked, options, require_gpu=True)
     if len(aims) > 1:
         names = ", ".join(dict(aim.target.options)["--target"] for aim in aims)
         raise InputError("the recipe has several targets", hint=f"choose one with --target: {names}")
-    locked = lock_for(asked, aims[0], load_settings(), progress.for_stderr())
+    locked = Locker(load_settings(), progress.for_stderr()).lock_for(asked, aims[0])
     if locked.lock is None:
         output.result_json(locked.to_json()) if as_json else resolutions.show(locked.resolution)
         raise Exit(IncompatibleError.exit_code)

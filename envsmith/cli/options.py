@@ -7,33 +7,38 @@ from dataclasses import dataclass, is_dataclass, replace
 from pathlib import Path
 from typing import Annotated, Any, Self
 
-from typer import Option
+from typer import Argument, Option
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, also on failure.")]
 NewName = Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")]
+EnvironmentReference = Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")]
 Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
 
 
-def _option(name: str, metavar: str, text: str) -> Any:
-    return Option(name, metavar=metavar, help=text, show_default=False)
+def option(name: str, metavar: str, text: str) -> Any:
+    return Option(name, metavar=metavar, help=text)
+
+
+def output_option(metavar: str, text: str) -> Any:
+    return Option("--output", "-o", metavar=metavar, help=text)
 
 
 @dataclass(frozen=True, kw_only=True)
 class TargetOptions:
     gpu: Annotated[
         list[str] | None,
-        _option(
+        option(
             "--gpu",
             "GPU",
             "auto (the default), none, a name (V100, rtx3090), a capability (8.6, sm_86), a cloud "
             "instance (g4dn.xlarge) or slurm[:PARTITION]. Repeat it, or use commas, for several.",
         ),
     ] = None
-    driver: Annotated[str | None, _option("--driver", "VERSION", "The NVIDIA driver, such as 470.82.")] = None
-    platform: Annotated[str | None, _option("--platform", "NAME", "linux-64 (WSL too) or win-64.")] = None
-    glibc: Annotated[str | None, _option("--glibc", "VERSION", "The target's glibc, such as 2.17.")] = None
+    driver: Annotated[str | None, option("--driver", "VERSION", "The NVIDIA driver, such as 470.82.")] = None
+    platform: Annotated[str | None, option("--platform", "NAME", "linux-64 (WSL too) or win-64.")] = None
+    glibc: Annotated[str | None, option("--glibc", "VERSION", "The target's glibc, such as 2.17.")] = None
     machine: Annotated[
-        Path | None, _option("--machine", "FILE", "Saved `envsmith detect --json` or nvidia-smi output.")
+        Path | None, option("--machine", "FILE", "Saved `envsmith detect --json` or nvidia-smi output.")
     ] = None
     require_gpu: Annotated[bool, Option("--require-gpu", help="Fail if no GPU is found.")] = False
 
@@ -50,30 +55,29 @@ class TargetOptions:
 class RequestOptions:
     tf: Annotated[
         str | None,
-        _option("--tf", "VERSION", "1.14 (its newest patch), 2.5.0, a range, or latest (the default)."),
+        option("--tf", "VERSION", "1.14 (its newest patch), 2.5.0, a range, or latest (the default)."),
     ] = None
-    python: Annotated[str | None, _option("--python", "VERSION", "A Python version or range.")] = None
-    cuda: Annotated[str | None, _option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
-    flavor: Annotated[
-        str | None, _option("--flavor", "NAME", "nvidia or directml: other builds of 1.15.")
-    ] = None
+    python: Annotated[str | None, option("--python", "VERSION", "A Python version or range.")] = None
+    cuda: Annotated[str | None, option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
+    flavor: Annotated[str | None, option("--flavor", "NAME", "nvidia or directml: other builds of 1.15.")] = (
+        None
+    )
     wheel: Annotated[
-        Path | None, _option("--wheel", "FILE", "Your own TensorFlow wheel, or none to drop a recipe's.")
+        Path | None, option("--wheel", "FILE", "Your own TensorFlow wheel, or none to drop a recipe's.")
     ] = None
-    pip: Annotated[list[str] | None, _option("--pip", "SPEC", "One more PyPI package. Repeatable.")] = None
-    conda: Annotated[list[str] | None, _option("--conda", "SPEC", "One more conda package. Repeatable.")] = (
+    pip: Annotated[list[str] | None, option("--pip", "SPEC", "One more PyPI package. Repeatable.")] = None
+    conda: Annotated[list[str] | None, option("--conda", "SPEC", "One more conda package. Repeatable.")] = (
         None
     )
     channel: Annotated[
-        list[str] | None, _option("--channel", "NAME|URL", "A conda channel, after conda-forge. Repeatable.")
+        list[str] | None, option("--channel", "NAME|URL", "A conda channel, after conda-forge. Repeatable.")
     ] = None
     exclude_newer: Annotated[
-        str | None,
-        _option("--exclude-newer", "DATE", "Read PyPI as of this day, not the release's own time."),
+        str | None, option("--exclude-newer", "DATE", "Read PyPI as of this day, not the release's own time.")
     ] = None
     project: Annotated[
         Path | None,
-        _option("--from", "FILE|FOLDER", "A project's environment.yml, requirements.txt or the like."),
+        option("--from", "FILE|FOLDER", "A project's environment.yml, requirements.txt or the like."),
     ] = None
     strict: Annotated[bool, Option("--strict", help="Refuse instead of changing a project's pin.")] = False
 
@@ -81,9 +85,9 @@ class RequestOptions:
 @dataclass(frozen=True, kw_only=True)
 class RecipeOptions:
     recipe: Annotated[
-        str | None, _option("--recipe", "NAME|FILE", "A recipe. Options beside it change or add to it.")
+        str | None, option("--recipe", "NAME|FILE", "A recipe. Options beside it change or add to it.")
     ] = None
-    target: Annotated[str | None, _option("--target", "NAME", "One of the recipe's targets.")] = None
+    target: Annotated[str | None, option("--target", "NAME", "One of the recipe's targets.")] = None
 
 
 @dataclass(frozen=True, kw_only=True)

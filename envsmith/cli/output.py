@@ -1,4 +1,4 @@
-"""Results go to stdout, and all else to stderr. Text is never read as markup."""
+"""Results go to stdout, and all else, questions too, to stderr. Text is never read as markup."""
 
 import io
 import json
@@ -82,3 +82,12 @@ def error(failure: EnvsmithError, *, as_json: bool) -> None:
 def examples(*commands: str) -> str:
     """An epilog for --help. The backspace keeps Click from folding the lines."""
     return "\b\nExamples:\n" + "\n".join(f"  {command}" for command in commands)
+
+
+def choose(name: str, folders: list[Path]) -> Path | None:
+    """Asks which folder a name stands for. None without a terminal, or for an answer not on the list."""
+    if not sys.stdin.isatty():
+        return None
+    numbered = {str(number): folder for number, folder in enumerate(folders, 1)}
+    message("\n  ".join([f'"{name}" could mean:', *(f"{n}. {each}" for n, each in numbered.items())]))
+    return numbered.get(typer.prompt("Which one", err=True).strip())

@@ -23,7 +23,7 @@ def describe_answer(resolution: Resolution) -> str:
     return "\n\n".join(paragraphs)
 
 
-def describe(resolution: Resolution, *, explain: bool = False) -> str:
+def show(resolution: Resolution, *, explain: bool = False) -> None:
     paragraphs = [describe_answer(resolution)]
     if resolution.stack is None:
         paragraphs += [_note(note, "  ") for note in resolution.warnings]
@@ -35,11 +35,7 @@ def describe(resolution: Resolution, *, explain: bool = False) -> str:
         for number, alternative in enumerate(resolution.alternatives, 1):
             lines += [output.wrap(alternative.summary, f"  {number}. "), f"       {alternative.command}"]
         paragraphs.append("\n".join(lines))
-    return "\n\n".join(paragraphs)
-
-
-def show(resolution: Resolution, *, explain: bool = False) -> None:
-    output.result(describe(resolution, explain=explain))
+    output.result("\n\n".join(paragraphs))
     if resolution.stack:
         show_warnings(resolution.warnings)
 

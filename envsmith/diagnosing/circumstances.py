@@ -1,6 +1,5 @@
 """The releases and the target that a log may come from, and what the rules say of them."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass, replace
 
 from envsmith.diagnosing.facts import Facts
@@ -42,12 +41,7 @@ class Circumstances:
 
 
 def find_circumstances(
-    facts: Facts,
-    seen: Iterable[Signature],
-    rare: str,
-    asked: str | None,
-    given: Target | None,
-    matrix: Matrix,
+    facts: Facts, seen: list[Signature], rare: str, asked: str | None, given: Target | None, matrix: Matrix
 ) -> Circumstances:
     """What the user says comes first, then what the log states, then what it hints at."""
     framework = matrix.framework.name

@@ -59,7 +59,7 @@ def diagnose(
         and (not row.beside or contexts[row.beside].lines)
         and not (row.unless_gpu_works and facts.lines("working_gpu"))
     }
-    circumstances = find_circumstances(facts, seen, rows.rare_releases, release, target, matrix)
+    circumstances = find_circumstances(facts, list(seen), rows.rare_releases, release, target, matrix)
 
     causes = _causes(seen, rows.causes, facts, circumstances)
     certain = [code for code in rows.causes if code in causes and not causes[code].possible]

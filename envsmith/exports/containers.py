@@ -2,7 +2,6 @@
 
 import shlex
 import shutil
-from collections.abc import Callable
 from dataclasses import replace
 from importlib.metadata import requires, version
 from pathlib import Path
@@ -12,6 +11,7 @@ from packaging.requirements import Requirement
 
 from envsmith.errors import InputError
 from envsmith.exports.folder import exporting
+from envsmith.exports.sealed import Say
 from envsmith.locks.folder import write_lock
 from envsmith.locks.lock import Lock
 from envsmith.matrix.platforms import is_windows
@@ -25,7 +25,7 @@ RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptain
 _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*.egg-info", ".envsmith-*")
 
 
-def export_container(lock: Lock, engine: Engine, folder: Path, say: Callable[[str], None]) -> None:
+def export_container(lock: Lock, engine: Engine, folder: Path, say: Say) -> None:
     if is_windows(lock.target.platform):
         message = f"containers are Linux, and this lock is for {lock.target.platform}"
         raise InputError(message, hint="add --platform linux-64")

@@ -4,11 +4,11 @@ import contextlib
 import json
 import os
 import tempfile
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.exports.sealed import digest_of, keep_earlier
+from envsmith.exports.sealed import Say, digest_of, keep_earlier
 from envsmith.system.files import write_text
 
 _LISTING = ".envsmith-export"
@@ -27,7 +27,7 @@ def check_folder(folder: Path) -> list[str]:
 
 
 @contextlib.contextmanager
-def exporting(folder: Path, say: Callable[[str], None]) -> Iterator[Path]:
+def exporting(folder: Path, say: Say) -> Iterator[Path]:
     """A draft whose files move into `folder` if the block succeeds.
 
     What the user added there stays, and a file that the user changed stops the export.

@@ -12,6 +12,7 @@ from envsmith.system.files import write_text
 
 _SEAL = re.compile(rb"^.{0,5}envsmith-digest: ([0-9a-f]{64})(?: -->)?\r?\n", re.MULTILINE)
 _HEAD_BYTES = 512
+Say = Callable[[str], None]
 
 
 def digest_of(data: bytes) -> str:
@@ -38,9 +39,7 @@ def check_file(path: Path, mark: str) -> None:
         raise InputError(f"{path} was changed since envsmith wrote it", hint=hint)
 
 
-def write_file(
-    path: Path, text: str, mark: str, say: Callable[[str], None], *, executable: bool = False
-) -> None:
+def write_file(path: Path, text: str, mark: str, say: Say, *, executable: bool = False) -> None:
     check_file(path, mark)
     old = path.read_bytes() if path.exists() else b""
     # Release 0.1.0 wrote no digest.
@@ -49,7 +48,7 @@ def write_file(
     write_text(path, text, executable=executable)
 
 
-def keep_earlier(path: Path, say: Callable[[str], None]) -> None:
+def keep_earlier(path: Path, say: Say) -> None:
     path.rename(spare := spare_name(path))
     say(f"The earlier {path} may have changes of yours, so it is kept as {spare}.")
 

@@ -1,7 +1,6 @@
 """A kit with which to compile a framework for GPUs or processors that its wheels leave out."""
 
 import shlex
-from collections.abc import Callable
 from pathlib import Path
 from typing import Literal, NamedTuple, Protocol
 
@@ -9,6 +8,7 @@ import yaml
 
 from envsmith.errors import IncompatibleError
 from envsmith.exports.folder import check_folder, exporting
+from envsmith.exports.sealed import Say
 from envsmith.frameworks import module_of
 from envsmith.matrix import curated
 from envsmith.matrix.frameworks import Tested
@@ -66,12 +66,7 @@ class Kit(NamedTuple):
 
 
 def export_kit(
-    request: Request,
-    target: Target,
-    folder: Path | None,
-    matrix: Matrix,
-    settings: Settings,
-    say: Callable[[str], None],
+    request: Request, target: Target, folder: Path | None, matrix: Matrix, settings: Settings, say: Say
 ) -> Kit:
     plan = judge(request, target, matrix).plan
     why = source_builds.obstacle(plan, target, matrix) or source_builds.kit_obstacle(plan, target, matrix)

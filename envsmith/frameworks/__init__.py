@@ -5,5 +5,5 @@ from typing import Any
 
 
 def module_of(framework: str, job: str) -> Any:
-    """Such as module_of("tensorflow", "wiring"). The caller says what it expects with a Protocol."""
+    """Such as module_of("tensorflow", "measuring"). The caller says what it expects with a Protocol."""
     return import_module(f"{__name__}.{framework}.{job}")

@@ -3,8 +3,10 @@
 from collections.abc import Iterator
 from pathlib import Path
 
+from envsmith.building.environment import OWN_FOLDER
 from envsmith.matrix.late_libraries import DRIVER, LateLibrary
 from envsmith.model import Finding, Json
+from envsmith.system.shell import command_line
 from envsmith.verifying.subject import Subject
 
 
@@ -45,7 +47,9 @@ def _fault(late: LateLibrary, parts: Json, subject: Subject) -> str | None:
 
 def _fix(faulty: list[LateLibrary], subject: Subject) -> str:
     if subject.self_contained:
-        return subject.repair_command
+        return command_line(
+            ["envsmith", "create", "--lock", subject.prefix / OWN_FOLDER, "-p", subject.prefix]
+        )
     links = [f"beside {late.by}, make {late.name} a link to {late.real_name}" for late in faulty]
     steps = "; ".join(links) or "install cuDNN again, whole and in one version"
     return f"{steps}; or build an environment with `envsmith create`"

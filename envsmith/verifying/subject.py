@@ -3,7 +3,6 @@
 from dataclasses import dataclass
 from pathlib import Path
 
-from envsmith.building.environment import OWN_FOLDER
 from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.late_libraries import LateLibrary
 from envsmith.system.shell import command_line
@@ -27,8 +26,3 @@ class Subject:
     @property
     def verify_command(self) -> str:
         return command_line(["envsmith", "verify", self.prefix])
-
-    @property
-    def repair_command(self) -> str:
-        """For an environment that envsmith built."""
-        return command_line(["envsmith", "create", "--lock", self.prefix / OWN_FOLDER, "-p", self.prefix])

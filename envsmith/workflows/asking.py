@@ -9,6 +9,7 @@ from envsmith.errors import InputError
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Request, Target
 from envsmith.spelling.commands import request_options
+from envsmith.system.faults import did_you_mean
 
 if TYPE_CHECKING:
     from envsmith.recipe.recipe import Recipe
@@ -86,8 +87,6 @@ def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple
 
 
 def named_aim(recipe: "Recipe", name: str) -> Aim:
-    from envsmith.system.faults import did_you_mean
-
     if name not in recipe.targets:
         listed = ", ".join(recipe.targets) or "none; use --gpu"
         hint = did_you_mean(name, list(recipe.targets)) or f"it has {listed}"

@@ -9,6 +9,7 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from envsmith.building import known_prefixes, transaction
+from envsmith.building.activation import write_activation
 from envsmith.building.carrying import SetAside
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import (
@@ -253,7 +254,8 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
     lock, layout = order.lock, order.layout
     import_writer_meanwhile()
     with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
-        install(lock, layout, order.name, settings, progress, files, thorough=order.check)
+        install(lock, layout, settings, progress, files, thorough=order.check)
+    write_activation(lock, layout, order.name)
     write_lock(lock, order.prefix / OWN_FOLDER)
     note_written(lock, layout)
     note_code(lock, layout)

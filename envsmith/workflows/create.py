@@ -84,7 +84,7 @@ class Creator:
         # Lock.
         choice = LockChoice(wanted, aim, name, prefix, self.placement.lock_folder)
         previous, lock_name = choice.find(self.progress), recipe.name if recipe else name
-        locked = locks.obtain(previous, request, target, lock_name, self.settings, self.progress)
+        locked = locks.Locker(self.settings, self.progress).obtain(previous, request, target, lock_name)
         if locked.lock is None:
             return Created(resolution=locked.resolution)
 

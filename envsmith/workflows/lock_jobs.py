@@ -2,23 +2,18 @@
 
 import os
 from collections.abc import Iterator, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from pathlib import Path
-from typing import Literal
 
 from envsmith.errors import CheckError, EnvsmithError, IncompatibleError, InputError
 from envsmith.locks.folder import has_lock
-from envsmith.locks.lock import Lock
 from envsmith.model import Json
 from envsmith.system.once import Once
-from envsmith.system.progress import Progress
 from envsmith.system.secrets import redact
-from envsmith.system.settings import Settings
 from envsmith.workflows.asking import Aim, Asked
-from envsmith.workflows.locks import Locked, default_folder, examine, lock_into, name_for, recipe_folder
+from envsmith.workflows.locks import Locked, Locker, default_folder, examine, name_for, recipe_folder
 from envsmith.workflows.resolving import resolve_request
 
-Mode = Literal["lock", "upgrade", "check"]
 _AT_ONCE = 8
 
 
@@ -68,54 +63,41 @@ class Report:
         return described | {"details": list(self.details)} | (self.locked.to_json() if self.locked else {})
 
 
-def run_job(
-    job: Job, mode: Mode, settings: Settings, progress: Progress, shared: Once[Lock] | None = None
-) -> Report:
+def run_job(job: Job, locker: Locker, *, check: bool) -> Report:
     asked, aim = job.asked, job.aim
     name = job.name or (asked.recipe.name if asked.recipe else None)
     if name is None:
         resolution = resolve_request(asked.request, aim.target)
-        if resolution.stack is None and not (mode == "check" and job.folder):
+        if resolution.stack is None and not (check and job.folder):
             return Report(label=asked.request.release, locked=Locked(resolution=resolution))
         name = name_for(asked, resolution.stack) if resolution.stack else asked.request.release
-    committed = recipe_folder(asked, aim) if mode == "check" else None
+    committed = recipe_folder(asked, aim) if check else None
     folder = job.folder or (committed if committed and has_lock(committed) else None)
     folder = folder or default_folder(asked, aim, name)
     if folder is None:
         message = "these options change the recipe, so the lock cannot go where the recipe's own do"
         raise InputError(message, hint="name a folder with -o, or change the recipe itself")
-    if mode == "check":
+    if check:
         problems = examine(folder, asked.request, aim.target).problems
         return Report(label=_label(job, name), folder=folder, problems=problems)
-    locked = lock_into(
-        folder,
-        asked.request,
-        aim.target,
-        name,
-        upgrade=mode == "upgrade",
-        settings=settings,
-        progress=progress,
-        shared=shared,
-        by_default=not job.folder and folder != recipe_folder(asked, aim),
-    )
+    by_default = not job.folder and folder != recipe_folder(asked, aim)
+    locked = locker.lock_into(folder, asked.request, aim.target, name, by_default=by_default)
     return Report(label=_label(job, name), folder=folder, locked=locked)
 
 
-def run_jobs(
-    jobs: Sequence[Job | Report], mode: Mode, settings: Settings, progress: Progress
-) -> list[Report]:
+def run_jobs(jobs: Sequence[Job | Report], locker: Locker, *, check: bool) -> list[Report]:
     """A Report among the jobs is a failure that is already known."""
-    shared = Once[Lock]()
+    locker = replace(locker, shared=Once())
 
     def attempt(job: Job | Report) -> Report:
         if isinstance(job, Report):
             return job
         try:
-            return run_job(job, mode, settings, progress, shared)
+            return run_job(job, locker, check=check)
         except EnvsmithError as error:
             return Report(label=_label(job, job.asked.recipe.name if job.asked.recipe else ""), error=error)
 
-    if mode == "check":
+    if check:
         return list(map(attempt, jobs))
     from concurrent.futures import ThreadPoolExecutor
 

@@ -118,6 +118,10 @@ def committed_stack(asked: Asked, aim: Aim) -> Stack | None:
     return examined.lock.stack if examined and examined.lock and not examined.problems else None
 
 
+def stack_of(lock: Lock) -> Stack:
+    return with_evidence(lock.stack, lock.target, current_matrix())
+
+
 def name_for(asked: Asked, stack: Stack) -> str:
     return asked.recipe.name if asked.recipe else default_name(stack)
 
@@ -149,80 +153,72 @@ def _resolve_keeping_release(previous: Lock | None, request: Request, target: Ta
     return resolve_request(request, target)
 
 
-def obtain(
-    examined: Examined,
-    request: Request,
-    target: Target,
-    name: str,
-    settings: Settings,
-    progress: Progress,
-    shared: Once[Lock] | None = None,
-) -> Locked:
-    """The examined lock if it is fresh, and else a new one that keeps its pins. Nothing is written."""
-    previous = examined.lock
-    resolution = _resolve_keeping_release(previous, request, target)
-    if previous and not examined.problems:
-        stack = with_evidence(previous.stack, target, current_matrix())
-        warnings = _with_lock_warnings(resolution, previous)
-        fresh = replace(resolution, verdict=previous.verdict, stack=stack, reasons=(), warnings=warnings)
-        return Locked(resolution=fresh, lock=previous)
-    if resolution.stack is None:
-        return Locked(resolution=resolution)
-    from envsmith.locks import project_needs
-    from envsmith.solving.solve import solve_lock
-
-    import_writer_meanwhile()
-    matrix = current_matrix(request.wheel)
-    solve = partial(solve_lock, resolution, name, matrix, settings, previous=previous, progress=progress)
-    lock = solve(shared=shared)
-    if project_needs.forget_outdated(lock, settings):
-        lock = solve()
-    lock = replace(lock, projects=project_needs.declared_needs(lock))
-    warnings = _with_lock_warnings(resolution, lock)
-    changes = tuple(describe_changes(previous, lock)) if previous else ()
-    return Locked(resolution=replace(resolution, warnings=warnings), lock=lock, solved=True, changes=changes)
-
-
-def lock_for(asked: Asked, aim: Aim, settings: Settings, progress: Progress) -> Locked:
-    """The recipe's lock or the default folder's if it is fresh, and else a new one. Nothing is written."""
-    resolution = resolve_request(asked.request, aim.target)
-    if resolution.stack is None:
-        return Locked(resolution=resolution)
-    name = name_for(asked, resolution.stack)
-    committed = recipe_folder(asked, aim)
-    folder = committed or default_folder(asked, aim, name)
-    root = asked.root if committed else None
-    examined = examine(folder, asked.request, aim.target, root) if folder else NO_LOCK
-    return obtain(examined, asked.request, aim.target, name, settings, progress)
-
-
 def _with_lock_warnings(resolution: Resolution, lock: Lock) -> tuple[Note, ...]:
     """The resolver warns that a pin must change. The lock says what it changed to, so its warning wins."""
     return (*(note for note in resolution.warnings if note.code != "pin-must-change"), *lock.warnings)
 
 
-def lock_into(
-    folder: Path,
-    request: Request,
-    target: Target,
-    name: str,
-    *,
-    upgrade: bool,
-    settings: Settings,
-    progress: Progress,
-    shared: Once[Lock] | None = None,
-    by_default: bool = False,
-) -> Locked:
-    """Where the folder is only the default one, another request's lock is first copied beside it."""
-    check_writable(folder)
-    examined = examine(folder, request, target)
-    start = NO_LOCK if upgrade else examined
-    settings = replace(settings, reuse_answers=not upgrade)
-    locked = replace(obtain(start, request, target, name, settings, progress, shared), folder=folder)
-    if locked.lock and locked.solved:
-        if by_default:
-            keep_other_lock(folder, locked.lock.inputs, progress)
-        write_lock(locked.lock, folder)
-        changes = describe_changes(examined.lock, locked.lock) if examined.lock else ()
-        locked = replace(locked, changes=tuple(changes))
-    return locked
+@dataclass(frozen=True)
+class Locker:
+    settings: Settings
+    progress: Progress
+    upgrade: bool = False
+    shared: Once[Lock] | None = None
+    """Lets targets that come to the same solve share it."""
+
+    def obtain(self, examined: Examined, request: Request, target: Target, name: str) -> Locked:
+        """The examined lock if it is fresh, and else a new one that keeps its pins. Nothing is written."""
+        previous, settings = examined.lock, replace(self.settings, reuse_answers=not self.upgrade)
+        resolution = _resolve_keeping_release(previous, request, target)
+        if previous and not examined.problems:
+            stack = with_evidence(previous.stack, target, current_matrix())
+            warnings = _with_lock_warnings(resolution, previous)
+            fresh = replace(resolution, verdict=previous.verdict, stack=stack, reasons=(), warnings=warnings)
+            return Locked(resolution=fresh, lock=previous)
+        if resolution.stack is None:
+            return Locked(resolution=resolution)
+        from envsmith.locks import project_needs
+        from envsmith.solving.solve import solve_lock
+
+        import_writer_meanwhile()
+        matrix = current_matrix(request.wheel)
+        solve = partial(
+            solve_lock, resolution, name, matrix, settings, previous=previous, progress=self.progress
+        )
+        lock = solve(shared=self.shared)
+        if project_needs.forget_outdated(lock, settings):
+            lock = solve()
+        lock = replace(lock, projects=project_needs.declared_needs(lock))
+        warnings = _with_lock_warnings(resolution, lock)
+        changes = tuple(describe_changes(previous, lock)) if previous else ()
+        return Locked(
+            resolution=replace(resolution, warnings=warnings), lock=lock, solved=True, changes=changes
+        )
+
+    def lock_for(self, asked: Asked, aim: Aim) -> Locked:
+        """The recipe's or the default folder's lock if it is fresh, else a new one. Nothing is written."""
+        resolution = resolve_request(asked.request, aim.target)
+        if resolution.stack is None:
+            return Locked(resolution=resolution)
+        name = name_for(asked, resolution.stack)
+        committed = recipe_folder(asked, aim)
+        folder = committed or default_folder(asked, aim, name)
+        root = asked.root if committed else None
+        examined = examine(folder, asked.request, aim.target, root) if folder else NO_LOCK
+        return self.obtain(examined, asked.request, aim.target, name)
+
+    def lock_into(
+        self, folder: Path, request: Request, target: Target, name: str, *, by_default: bool = False
+    ) -> Locked:
+        """Where the folder is only the default one, another request's lock is first copied beside it."""
+        check_writable(folder)
+        examined = examine(folder, request, target)
+        start = NO_LOCK if self.upgrade else examined
+        locked = replace(self.obtain(start, request, target, name), folder=folder)
+        if locked.lock and locked.solved:
+            if by_default:
+                keep_other_lock(folder, locked.lock.inputs, self.progress)
+            write_lock(locked.lock, folder)
+            changes = describe_changes(examined.lock, locked.lock) if examined.lock else ()
+            locked = replace(locked, changes=tuple(changes))
+        return locked

@@ -31,18 +31,14 @@ class Row:
         levels = [each.stack.evidence for each in self.answers if each.stack]
         return max(levels, key=get_args(Evidence).index, default=None)
 
-    @property
-    def proven(self) -> str | None:
-        days = [str(each.stack.proven) for each in self.answers if each.stack]
-        return min(days) if self.evidence == "proven" else None
-
     def to_json(self) -> Json:
         cuda, cudnn = self.built_for
+        proven_on = [str(each.stack.proven) for each in self.answers if each.stack]
         return {
             current_matrix().framework.name: self.release,
             "cuda": cuda or None,
             "cudnn": cudnn or None,
-            "proven": self.proven,
+            "proven": min(proven_on) if self.evidence == "proven" else None,
             "evidence": self.evidence,
             "verdicts": list(map(_cell, self.answers)),
         }

@@ -3,7 +3,6 @@
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from envsmith.hardware.target import is_slurm
 from envsmith.matrix.frameworks import framework_named
@@ -11,12 +10,8 @@ from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.resolver import resolve as resolver
-from envsmith.resolver.stacks import with_evidence
 from envsmith.spelling.commands import command_for, with_commands, with_options
 from envsmith.system.versions import series
-
-if TYPE_CHECKING:
-    from envsmith.locks.lock import Lock
 
 
 def current_matrix(wheel: Path | None = None) -> Matrix:
@@ -50,10 +45,6 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
 
 def objections(stack: Stack, target: Target) -> tuple[Note, ...]:
     return resolver.verdict_of(stack, target, current_matrix())[1]
-
-
-def stack_of(lock: "Lock") -> Stack:
-    return with_evidence(lock.stack, lock.target, current_matrix())
 
 
 def default_name(stack: Stack) -> str:

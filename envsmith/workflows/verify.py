@@ -5,7 +5,7 @@ from dataclasses import replace
 from pathlib import Path
 
 from envsmith.building.drift import find_drift
-from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
+from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
@@ -48,7 +48,7 @@ def verify_environment(
         matrix = current_matrix()
         installation = read_installation(prefix, matrix.framework, activate=ours is None)
         inspection = inspect(installation, target, matrix)
-    ran = list(_run(installation, inspection, target, host, progress, own=ours is not None))
+    ran = list(_run(installation, inspection, target, host, progress))
     findings = _reconciled([*findings, *inspection.findings], ran)
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
@@ -56,13 +56,7 @@ def verify_environment(
 
 
 def _run(
-    installation: Installation,
-    inspection: Inspection,
-    target: Target,
-    host: Host,
-    progress: Progress,
-    *,
-    own: bool,
+    installation: Installation, inspection: Inspection, target: Target, host: Host, progress: Progress
 ) -> Iterator[Finding]:
     build, matrix, here = inspection.build, current_matrix(), host.as_target()
     if build is None:
@@ -76,7 +70,7 @@ def _run(
         libraries=build.loads if target.gpus else (),
         late_libraries=late_libraries(build.platform, cuda and cuda.version, cudnn and cudnn.version),
         links_driver=build.links_driver,
-        self_contained=own,
+        self_contained=record_path(installation.prefix).is_file(),
         compiles_kernels=inspection.compiles_for(here),
     )
     if not at_least(installation.python_version, packaging_facts().oldest_python):

@@ -8,13 +8,7 @@ import typer
 from typer import Option
 
 from envsmith.cli import findings, inputs, output, progress, resolutions
-from envsmith.cli.options import (
-    AsJson,
-    NewName,
-    StackOptions,
-    Yes,
-    grouped,
-)
+from envsmith.cli.options import AsJson, NewName, StackOptions, Yes, grouped, option, output_option
 from envsmith.errors import IncompatibleError, InputError
 from envsmith.system.settings import load_settings
 
@@ -36,13 +30,10 @@ def command(
     name: NewName = None,
     prefix: Annotated[Path | None, Option("--prefix", "-p", metavar="DIR", help="Build it here.")] = None,
     folder: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="Where the lock goes; by default locks/NAME."),
+        Path | None, output_option("DIR", "Where the lock goes; by default locks/NAME.")
     ] = None,
-    lock: Annotated[Path | None, Option("--lock", metavar="DIR", help="Build just this lock.")] = None,
-    pack: Annotated[
-        Path | None, Option("--pack", metavar="FILE", help="Build just this pack, offline.")
-    ] = None,
+    lock: Annotated[Path | None, option("--lock", "DIR", "Build just this lock.")] = None,
+    pack: Annotated[Path | None, option("--pack", "FILE", "Build just this pack, offline.")] = None,
     kernelspec: Annotated[bool, Option("--kernel", help="Register a Jupyter kernel for it.")] = False,
     no_verify: Annotated[bool, Option("--no-verify", help="Skip the checks at the end.")] = False,
     yes: Yes = False,

@@ -5,10 +5,10 @@ from contextlib import ExitStack
 from pathlib import Path
 from typing import Annotated
 
-from typer import Argument, Option
+from typer import Argument
 
 from envsmith.cli import findings, inputs, output
-from envsmith.cli.options import AsJson, TargetOptions, grouped
+from envsmith.cli.options import AsJson, TargetOptions, grouped, option
 from envsmith.errors import InputError
 from envsmith.released import FRAMEWORK, TITLE
 
@@ -25,9 +25,7 @@ def command(
         str, Argument(metavar="FILE|-", help="A log, a traceback or a pasted issue; - is stdin.")
     ],
     where: TargetOptions,
-    tf: Annotated[
-        str | None, Option("--tf", metavar="VERSION", help="The release, if the log does not say.")
-    ] = None,
+    tf: Annotated[str | None, option("--tf", "VERSION", "The release, if the log does not say.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Name the cause of a failure from its log, with the lines that show it and a command that mends it."""

@@ -6,9 +6,8 @@ from typing import Annotated, Literal
 from typer import Argument, Option, Typer
 
 from envsmith.cli import inputs, output, resolutions
-from envsmith.cli.choosing import choose
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
-from envsmith.cli.options import AsJson, StackOptions, grouped
+from envsmith.cli.options import AsJson, EnvironmentReference, StackOptions, grouped, option, output_option
 from envsmith.errors import InputError
 from envsmith.system.settings import load_settings
 
@@ -21,7 +20,7 @@ group = Typer(
         "envsmith export source-build --tf 2.21 --gpu 'RTX 5090'",
     ),
 )
-Folder = Annotated[Path | None, Option("--output", "-o", metavar="DIR", help="The folder to write.")]
+Folder = Annotated[Path | None, output_option("DIR", "The folder to write.")]
 
 
 def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
@@ -37,7 +36,7 @@ def _add_container_command(engine: Literal["docker", "apptainer"]) -> None:
         as_json: AsJson = False,
     ) -> None:
         from envsmith.exports.containers import RECIPE_NAMES, export_container
-        from envsmith.workflows.resolving import stack_of
+        from envsmith.workflows.locks import stack_of
 
         lock = lock_from(options, lock_folder, reference, as_json=as_json)
         folder = folder or Path(f"{lock.name}-{engine}")
@@ -55,20 +54,18 @@ _add_container_command("apptainer")
 
 @group.command("sbatch")
 def sbatch(
-    reference: Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")],
+    reference: EnvironmentReference,
     words: Annotated[
         list[str] | None, Argument(metavar="[-- COMMAND...]", help="By default, the script's own arguments.")
     ] = None,
-    gpu: Annotated[
-        str | None, Option("--gpu", metavar="slurm:PARTITION", help="By default, one that fits.")
-    ] = None,
-    partition: Annotated[str | None, Option("--partition", metavar="NAME", help="The same, by name.")] = None,
+    gpu: Annotated[str | None, option("--gpu", "slurm:PARTITION", "By default, one that fits.")] = None,
+    partition: Annotated[str | None, option("--partition", "NAME", "The same, by name.")] = None,
     count: Annotated[int, Option("--gpus", metavar="N", min=1, help="How many GPUs.")] = 1,
-    time: Annotated[str | None, Option("--time", metavar="LIMIT", help="As for sbatch.")] = None,
+    time: Annotated[str | None, option("--time", "LIMIT", "As for sbatch.")] = None,
     more: Annotated[
-        list[str] | None, Option("--sbatch", metavar="OPTION", help="One more option of sbatch. Repeatable.")
+        list[str] | None, option("--sbatch", "OPTION", "One more option of sbatch. Repeatable.")
     ] = None,
-    file: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="By default, stdout.")] = None,
+    file: Annotated[Path | None, output_option("FILE", "By default, stdout.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a Slurm job script that checks the GPU, then runs a command in the environment."""
@@ -85,7 +82,7 @@ def sbatch(
         )
     if file:
         sealed.check_file(file, job_script.MARK)
-    environment, matrix = find_environment(reference, load_settings(), choose), current_matrix()
+    environment, matrix = find_environment(reference, load_settings(), output.choose), current_matrix()
     partition = partition or (partition_of(gpu) if gpu else None)
     if shutil.which("sinfo") or not environment.lock.target.gpus:
         options = list(job_script.placement(environment, partition, count, matrix))

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Exit, Option
 
 from envsmith.cli import inputs, output, progress, resolutions
-from envsmith.cli.options import AsJson, NewName, StackOptions, grouped
+from envsmith.cli.options import AsJson, NewName, StackOptions, grouped, output_option
 from envsmith.errors import InputError
 from envsmith.system.files import from_here
 from envsmith.system.settings import load_settings
@@ -25,9 +25,7 @@ EXAMPLES = output.examples(
 @grouped
 def command(
     options: StackOptions,
-    folder: Annotated[
-        Path | None, Option("--output", "-o", metavar="DIR", help="Where to write; by default locks/NAME.")
-    ] = None,
+    folder: Annotated[Path | None, output_option("DIR", "Where to write; by default locks/NAME.")] = None,
     name: NewName = None,
     check: Annotated[
         bool, Option("--check", help="Write nothing; exit 1 if a lock is stale. Offline.")
@@ -40,18 +38,17 @@ def command(
     from envsmith.system.progress import SILENT
     from envsmith.system.safety import check_name
     from envsmith.workflows import lock_jobs
-    from envsmith.workflows.locks import examine_alone
+    from envsmith.workflows.locks import Locker, examine_alone
 
     if check and upgrade:
         raise InputError("--check changes nothing, and --upgrade does", hint="give one of them")
-    mode: lock_jobs.Mode = "check" if check else "upgrade" if upgrade else "lock"
-    settings, shown = load_settings(), SILENT if check else progress.for_stderr()
+    locker = Locker(load_settings(), SILENT if check else progress.for_stderr(), upgrade=upgrade)
     described = options != StackOptions()
     blank = not described and folder is None and name is None
     if everything and not blank:
         raise InputError("--all locks the recipes as they are written", hint="leave out the other options")
     if everything or (check and blank):
-        reports = lock_jobs.run_jobs(list(lock_jobs.repository_jobs(Path.cwd())), mode, settings, shown)
+        reports = lock_jobs.run_jobs(list(lock_jobs.repository_jobs(Path.cwd())), locker, check=check)
     elif check and folder and not described:
         reports = [lock_jobs.Report(label=folder.name, folder=folder, problems=examine_alone(folder))]
     else:
@@ -67,9 +64,9 @@ def command(
             for aim in aims
         ]
         if len(jobs) == 1:
-            reports = [lock_jobs.run_job(jobs[0], mode, settings, shown)]
+            reports = [lock_jobs.run_job(jobs[0], locker, check=check)]
         else:
-            reports = lock_jobs.run_jobs(jobs, mode, settings, shown)
+            reports = lock_jobs.run_jobs(jobs, locker, check=check)
     lock_jobs.write_job_summary(reports)
     _show(reports, alone=len(reports) == 1 and not everything, check=check, as_json=as_json)
     if status := max((report.exit_code for report in reports), default=0):

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Argument, Exit, Option, Typer
 
 from envsmith.cli import inputs, output, progress
-from envsmith.cli.options import AsJson, TargetOptions, grouped
+from envsmith.cli.options import AsJson, TargetOptions, grouped, option, output_option
 from envsmith.errors import DownloadError, InputError
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.platforms import platforms
@@ -24,9 +24,7 @@ group = Typer(
         "envsmith matrix scan --tf 2.22",
     ),
 )
-Releases = Annotated[
-    str | None, Option("--tf", metavar="VERSION", help="Only this series, version or range.")
-]
+Releases = Annotated[str | None, option("--tf", "VERSION", "Only this series, version or range.")]
 _MARKS = {"native": "yes", "jit": "jit", "incompatible": "-"}
 
 
@@ -37,7 +35,7 @@ def show(
     tf: Releases = None,
     page: Annotated[Path | None, Argument(metavar="[FILE]", help="With --html, where to write.")] = None,
     html: Annotated[bool, Option("--html", help="One self-contained page, to FILE or to stdout.")] = False,
-    file: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="The same as FILE.")] = None,
+    file: Annotated[Path | None, output_option("FILE", "The same as FILE.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show releases against GPU generations, or against the GPUs given."""
@@ -98,12 +96,9 @@ def scan(
         Argument(metavar="[FILE]...", help="Only print what these wheels, conda packages or libraries hold."),
     ] = None,
     tf: Releases = None,
-    platform: Annotated[
-        str | None, Option("--platform", metavar="NAME", help="Only linux-64 or win-64.")
-    ] = None,
+    platform: Annotated[str | None, option("--platform", "NAME", "Only linux-64 or win-64.")] = None,
     folder: Annotated[
-        Path | None,
-        Option("--output", "-o", metavar="DIR", help="Keep the results here, not in your data folder."),
+        Path | None, output_option("DIR", "Keep the results here, not in your data folder.")
     ] = None,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would be measured.")] = False,
     as_json: AsJson = False,

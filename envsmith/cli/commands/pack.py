@@ -3,11 +3,9 @@
 from pathlib import Path
 from typing import Annotated
 
-from typer import Option
-
 from envsmith.cli import output, progress
 from envsmith.cli.chosen_lock import BuiltEnvironment, LockFolder, lock_from
-from envsmith.cli.options import AsJson, StackOptions, grouped
+from envsmith.cli.options import AsJson, StackOptions, grouped, output_option
 from envsmith.system.settings import load_settings
 from envsmith.system.shell import command_line
 
@@ -20,15 +18,15 @@ EXAMPLES = output.examples(
 
 @grouped
 def command(
-    file: Annotated[Path, Option("--output", "-o", metavar="FILE", help="The pack to write.")],
+    file: Annotated[Path, output_option("FILE", "The pack to write.")],
     options: StackOptions,
     reference: BuiltEnvironment = None,
     folder: LockFolder = None,
     as_json: AsJson = False,
 ) -> None:
     """Write one file from which `create --pack` builds the environment with no network."""
+    from envsmith.workflows.locks import stack_of
     from envsmith.workflows.packs import check_destination, pack_lock
-    from envsmith.workflows.resolving import stack_of
 
     check_destination(file)
     lock = lock_from(options, folder, reference, as_json=as_json)

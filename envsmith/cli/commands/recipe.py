@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Annotated
 from typer import Argument, Option, Typer
 
 from envsmith.cli import inputs, output
-from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped
+from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped, option, output_option
 from envsmith.errors import EnvsmithError, InputError
 from envsmith.model import Json, Target
 from envsmith.released import FRAMEWORK
@@ -39,27 +39,21 @@ def init(
         str | None, Argument(metavar="[NAME|FILE]", help="The recipe; with --repo, the repository's folder.")
     ] = None,
     name: Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The recipe's name.")] = None,
-    file: Annotated[Path | None, Option("--output", "-o", metavar="FILE", help="Where to write it.")] = None,
-    target: Annotated[str | None, Option("--target", metavar="NAME", help="The target's name.")] = None,
+    file: Annotated[Path | None, output_option("FILE", "Where to write it.")] = None,
+    target: Annotated[str | None, option("--target", "NAME", "The target's name.")] = None,
     repo: Annotated[bool, Option("--repo", help="Lay out a team repository, with its CI workflow.")] = False,
     force: Annotated[bool, Option("--force", help="Replace an existing recipe.")] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write a commented recipe from the options given."""
-    from envsmith.workflows.new_recipe import start_recipe, start_repository
+    from envsmith.workflows.new_recipe import Draft, start_recipe, start_repository
 
     request = inputs.request_from(what)
     machine = None if where == TargetOptions() else inputs.target_from(where)
     if repo and file:
         raise InputError("--repo writes a folder, not one file", hint="drop -o: recipe init --repo FOLDER")
-    if repo:
-        started = start_repository(
-            Path(place or "."), request, machine, name=name, target=target, force=force
-        )
-    else:
-        started = start_recipe(
-            request, machine, place=place, file=file, name=name, target=target, force=force
-        )
+    draft = Draft(request=request, machine=machine, name=name, target_name=target, force=force)
+    started = start_repository(draft, Path(place or ".")) if repo else start_recipe(draft, place, file)
     for note in started.notes:
         output.message(output.wrap(note.message, "warning: "))
     if as_json:
@@ -118,7 +112,7 @@ def show(
 def add(
     name: RepositoryName,
     url: Annotated[str, Argument(metavar="URL", help="What you would give to git clone.")],
-    ref: Annotated[str | None, Option("--ref", metavar="REF", help="A branch, tag or commit.")] = None,
+    ref: Annotated[str | None, option("--ref", "REF", "A branch, tag or commit.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Add a team's git repository. Its recipes are then called NAME/RECIPE."""

@@ -1,13 +1,11 @@
 """envsmith remove: delete an environment that envsmith built."""
 
 import sys
-from typing import Annotated
 
 import typer
 
 from envsmith.cli import output, progress
-from envsmith.cli.choosing import choose
-from envsmith.cli.options import AsJson, Yes
+from envsmith.cli.options import AsJson, EnvironmentReference, Yes
 from envsmith.errors import InputError
 from envsmith.system.settings import load_settings
 from envsmith.system.shell import command_line
@@ -15,17 +13,13 @@ from envsmith.system.shell import command_line
 EXAMPLES = output.examples("envsmith remove tf1.14-cuda10.0", "envsmith remove ./env --yes")
 
 
-def command(
-    reference: Annotated[str, typer.Argument(metavar="ENV", help="A name or a prefix.")],
-    yes: Yes = False,
-    as_json: AsJson = False,
-) -> None:
+def command(reference: EnvironmentReference, yes: Yes = False, as_json: AsJson = False) -> None:
     """Delete an environment and its Jupyter kernel. Files that you put in it are kept."""
     from envsmith.building.places import find_environment, is_far_guess
     from envsmith.workflows.build import remove_environment
 
     settings = load_settings()
-    environment = find_environment(reference, settings, choose)
+    environment = find_environment(reference, settings, output.choose)
     guessed = is_far_guess(reference, environment.prefix, settings)
     if guessed and not sys.stdin.isatty():
         raise InputError(

@@ -5,7 +5,7 @@ from typing import Annotated
 from typer import Argument, Exit
 
 from envsmith.cli import output
-from envsmith.cli.choosing import choose
+from envsmith.cli.options import EnvironmentReference
 from envsmith.errors import InputError
 from envsmith.system.settings import load_settings
 
@@ -16,7 +16,7 @@ SETTINGS = {"context_settings": {"allow_interspersed_args": False}}
 
 
 def command(
-    reference: Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")],
+    reference: EnvironmentReference,
     words: Annotated[list[str], Argument(metavar="-- COMMAND...", help="The program and its arguments.")],
 ) -> None:
     """Run a command in an environment. The exit code is the command's."""
@@ -26,4 +26,4 @@ def command(
     words = words[1:] if words[0] == "--" else words
     if not words:
         raise InputError("there is no command to run", hint="write it after --, like -- python train.py")
-    raise Exit(run_in(find_environment(reference, load_settings(), choose), words))
+    raise Exit(run_in(find_environment(reference, load_settings(), output.choose), words))

@@ -1,13 +1,9 @@
 """envsmith verify: check any conda environment or venv."""
 
 from dataclasses import replace
-from typing import Annotated
-
-from typer import Argument
 
 from envsmith.cli import findings, inputs, output, progress
-from envsmith.cli.choosing import choose
-from envsmith.cli.options import AsJson, TargetOptions, grouped
+from envsmith.cli.options import AsJson, EnvironmentReference, TargetOptions, grouped
 from envsmith.system.settings import load_settings
 
 EXAMPLES = output.examples(
@@ -18,16 +14,12 @@ EXAMPLES = output.examples(
 
 
 @grouped
-def command(
-    reference: Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")],
-    where: TargetOptions,
-    as_json: AsJson = False,
-) -> None:
+def command(reference: EnvironmentReference, where: TargetOptions, as_json: AsJson = False) -> None:
     """Check any conda environment or venv, for this machine or another. Changes nothing."""
     from envsmith.building.places import find_prefix
     from envsmith.workflows.verify import verify_environment
 
-    prefix = find_prefix(reference, load_settings(), choose)
+    prefix = find_prefix(reference, load_settings(), output.choose)
     described = replace(where, require_gpu=False)
     here = described in (TargetOptions(), TargetOptions(gpu=["auto"]))
     target = None if here else inputs.target_from(described)

@@ -1,1 +1,1 @@
-"""TensorFlow: how to measure a build, wire it, probe it and compile it."""
+"""TensorFlow: how to measure a build, probe it, check it in a job and compile it."""
