@@ -72,7 +72,7 @@ sweep: install
 	$(BIN)/python -m tests.sweep $(RELEASES)
 
 scan: install
-	$(BIN)/envsmith matrix scan --output matrices/measured
+	$(BIN)/envsmith matrix scan --tf any --torch any --jax any --output matrices/measured
 
 test-verdicts: install
 	$(PYTEST) -m heavy tests/compatibility

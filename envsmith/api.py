@@ -152,7 +152,8 @@ def _as_target(target: Target | Gpus) -> Target:
     gpus = several(arguments.as_gpu_or_name, target, "target")
     if all(isinstance(each, str) for each in gpus):
         return find_target(gpu=gpus or "none")
-    return Target(platform=values.default_platform(), gpus=arguments.as_gpus(gpus, "target"))
+    named = arguments.as_gpus(gpus, "target")
+    return Target(platform=values.platform_for(named, values.default_platform()), gpus=named)
 
 
 def _with_options(target: Target) -> Target:

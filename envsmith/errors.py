@@ -113,6 +113,12 @@ class Denied(NotFetched):
     """A server refused the login."""
 
 
+class IndexOutOfReach(DownloadError):
+    """A framework's own index does not answer, or lacks the build."""
+
+    code = "index-out-of-reach"
+
+
 def from_os_error(error: OSError) -> EnvsmithError:
     where = f": {error.filename}" if error.filename else ""
     if error.errno in NO_SPACE:

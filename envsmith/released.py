@@ -12,6 +12,8 @@ from typing import Any, Self
 
 FRAMEWORK, TITLE = "tensorflow", "TensorFlow"
 """What a request means when it names no framework."""
+FRAMEWORKS = (FRAMEWORK, "torch", "jax")
+"""Each is a field of a request and a folder of matrices/frameworks/. A stack has them in this order."""
 Options = tuple[tuple[str, str], ...]
 """Command-line options as the user gave them, such as (("--gpu", "V100"),)."""
 _OF_THE_BUILD = (

@@ -62,6 +62,7 @@ def home(tmp_path_factory, tmp_path, monkeypatch):
     if os.name == "nt":
         monkeypatch.setenv("USERPROFILE", str(folder))
         monkeypatch.setenv("WIN_PD_OVERRIDE_LOCAL_APPDATA", str(folder))
+    monkeypatch.setenv("ENVSMITH_TORCH_INDEX", "none")  # No test may ask PyTorch's own servers.
     monkeypatch.setenv("COLUMNS", "100")
     monkeypatch.chdir(tmp_path)
     yield folder
@@ -120,6 +121,16 @@ def mirror(packages, monkeypatch):
         for name, value in server.variables().items():
             monkeypatch.setenv(name, value)
         yield server
+
+
+@pytest.fixture
+def torch_index(mirror, monkeypatch):
+    from tests.torch_index import TorchIndex
+
+    index = TorchIndex()
+    monkeypatch.setenv("ENVSMITH_TORCH_INDEX", index.url)
+    yield index
+    index.close()
 
 
 @pytest.fixture(scope="session")

@@ -10,6 +10,7 @@ import zlib
 from collections.abc import Iterator
 from contextlib import suppress
 from dataclasses import dataclass
+from io import RawIOBase
 from pathlib import Path, PurePosixPath
 from typing import IO
 
@@ -39,6 +40,11 @@ class Search:
     """A string in a library. The machine code around each use of it is kept."""
     strings: bytes = b"(?!)"
     """A pattern for constants, sought in the library that holds the message."""
+    libraries: str = ""
+    """A pattern for the paths of the only libraries to read. A server is then asked for those alone."""
+    marked: str = "(?!)"
+    marks: bytes = b"(?!)"
+    """Patterns for the paths of libraries, and for the bytes to keep of those."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -50,12 +56,15 @@ class Binary(Linkage):
     strings: tuple[str, ...] = ()
     code: tuple[tuple[bytes, bytes], ...] = ()
     """The machine code before and after each use of the message."""
+    marks: tuple[bytes, ...] = ()
 
 
 @dataclass(frozen=True, kw_only=True)
 class Contents:
     binaries: tuple[Binary, ...]
     texts: dict[str, str]
+    paths: tuple[str, ...] = ()
+    """Of all its libraries, also those that were not read."""
 
     def text(self, name: str) -> str:
         """Of all files that have this name."""
@@ -94,7 +103,10 @@ def read_binary(file: Path, search: Search = PLAIN, *, path: str | None = None) 
             return None
         strings, code = _near_message(image, linkage.sections, search)
         name, kernels = linkage.soname or PurePosixPath(path).name, find_kernels(image)
-        return Binary(**vars(linkage), path=path, name=name, kernels=kernels, strings=strings, code=code)
+        marks = tuple(re.findall(search.marks, image)) if re.search(search.marked, path) else ()
+        return Binary(
+            **vars(linkage), path=path, name=name, kernels=kernels, strings=strings, code=code, marks=marks
+        )
 
 
 def _near_message(
@@ -115,14 +127,19 @@ def _near_message(
     return tuple(sorted(strings)), code
 
 
-def read_package(file: Path, search: Search = PLAIN, scratch: Path | None = None) -> Contents:
-    """Reads a .whl, .conda or .tar.bz2, with one library at a time unpacked under `scratch`."""
-    binaries, texts = [], {}
+def read_package(
+    file: Path, search: Search = PLAIN, scratch: Path | None = None, *, stream: RawIOBase | None = None
+) -> Contents:
+    """Reads a .whl, .conda or .tar.bz2, with one library at a time unpacked under `scratch`.
+
+    A zip's bytes may come from a `stream`, and `file` then only names it.
+    """
+    binaries, texts, paths = [], {}, list[str]()
     damage = (zipfile.BadZipFile, tarfile.TarError, zlib.error, zstandard.ZstdError, EOFError)
     with tempfile.TemporaryDirectory(dir=scratch) as folder:
         unpacked = Path(folder, "library")
         try:
-            for path, member in _members(file, search):
+            for path, member in _members(file, stream, search, paths):
                 if not is_library(path):
                     texts[path] = member.read(_LONGEST_TEXT).decode(errors="replace")
                     continue
@@ -133,14 +150,19 @@ def read_package(file: Path, search: Search = PLAIN, scratch: Path | None = None
                 unpacked.unlink()
         except damage as error:
             raise InputError(f"cannot unpack {file.name}: {error}", hint="fetch or build it again") from None
-    return Contents(binaries=tuple(binaries), texts=texts)
+    return Contents(binaries=tuple(binaries), texts=texts, paths=tuple(paths))
 
 
-def _members(file: Path, search: Search) -> Iterator[tuple[str, IO[bytes]]]:
-    skip, texts = re.compile(search.skip), re.compile(search.texts)
+def _members(
+    file: Path, source: RawIOBase | None, search: Search, libraries: list[str]
+) -> Iterator[tuple[str, IO[bytes]]]:
+    """The path of each library that it passes is added to `libraries`."""
+    skip, texts, only = map(re.compile, (search.skip, search.texts, search.libraries))
 
     def wanted(path: str) -> bool:
-        return bool(is_library(path) or texts.search(path)) and not skip.search(path)
+        if is_library(path):
+            libraries.append(path)
+        return bool((only if is_library(path) else texts).search(path)) and not skip.search(path)
 
     def in_tar(archive: tarfile.TarFile) -> Iterator[tuple[str, IO[bytes]]]:
         for entry in archive:
@@ -151,7 +173,7 @@ def _members(file: Path, search: Search) -> Iterator[tuple[str, IO[bytes]]]:
         with tarfile.open(file, "r:bz2") as tar:
             yield from in_tar(tar)
         return
-    with zipfile.ZipFile(file) as archive:
+    with zipfile.ZipFile(source or file) as archive:
         for name in archive.namelist():
             if file.suffix == ".conda" and name.startswith("pkg-"):
                 stream = zstandard.ZstdDecompressor().stream_reader(archive.open(name))

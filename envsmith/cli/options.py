@@ -35,7 +35,9 @@ class TargetOptions:
         ),
     ] = None
     driver: Annotated[str | None, option("--driver", "VERSION", "The NVIDIA driver, such as 470.82.")] = None
-    platform: Annotated[str | None, option("--platform", "NAME", "linux-64 (WSL too) or win-64.")] = None
+    platform: Annotated[
+        str | None, option("--platform", "NAME", "linux-64 (WSL too), linux-aarch64 or win-64.")
+    ] = None
     glibc: Annotated[str | None, option("--glibc", "VERSION", "The target's glibc, such as 2.17.")] = None
     machine: Annotated[
         Path | None, option("--machine", "FILE", "Saved `envsmith detect --json` or nvidia-smi output.")

@@ -10,6 +10,13 @@ from envsmith.model import Json
 
 class Measuring(Protocol):
     SEARCH: Search
+    GLANCE: Search
+    """What a scan reads first. It may leave out large libraries."""
+
+    def glance_is_enough(self, contents: Contents) -> bool: ...
+
+    def own_kernels(self, contents: Contents, groups: list[Json]) -> list[Json]:
+        """The groups that a row keeps, given all that were found, the largest first."""
 
     def cuda_side(self, contents: Contents, library_name: str) -> Json:
         """A row's cuda, cudnn, cudnn_exact, loads and links_driver, for a build that has kernels."""
@@ -28,10 +35,10 @@ def describe_build(framework: str, contents: Contents, library_name: str) -> Jso
     for binary in contents.binaries:
         for group in binary.kernels:
             groups[" ".join(group.code), " ".join(group.ptx), group.isa] += group.count
-    if not groups:
-        return {}
-    kernels = [
+    found = [
         {"count": count, "code": code, "ptx": ptx, "isa": isa}
         for (code, ptx, isa), count in groups.most_common()
     ]
-    return measuring_of(framework).cuda_side(contents, library_name) | {"kernels": kernels}
+    measuring = measuring_of(framework)
+    kernels = measuring.own_kernels(contents, found)
+    return measuring.cuda_side(contents, library_name) | {"kernels": kernels} if kernels else {}

@@ -59,7 +59,8 @@ def find_target(
 
         gpus += tuple(dict.fromkeys(gpu for value in clusters for gpu in cluster_gpus(partition_of(value))))
 
-    if own_platform and own_platform != base.platform:
+    own_platform = own_platform or values.platform_for(base.gpus + gpus, base.platform)
+    if own_platform != base.platform:
         base = replace(base, platform=own_platform, wsl=False)
     others = (("--machine", machine), ("--driver", driver), ("--platform", platform), ("--glibc", glibc))
     return replace(
@@ -78,7 +79,9 @@ def find_target(
 
 def options_for(target: Target) -> Options:
     """The options that describe this target on any machine."""
-    usual = target.platform == values.default_platform() == Target().platform
+    usual = (
+        target.platform == values.default_platform() == values.platform_for(target.gpus, Target().platform)
+    )
     others = {
         "--driver": target.driver,
         "--platform": "wsl" if target.wsl else None if usual else target.platform,

@@ -2,10 +2,11 @@
 
 import re
 import sys
+from collections.abc import Iterable
 
 from envsmith.errors import InputError
 from envsmith.matrix.platforms import platforms
-from envsmith.model import Platform
+from envsmith.model import Gpu, Platform
 
 DRIVER_PATTERN = r"[1-9][0-9]{2,3}(?:\.[0-9]{1,3}){0,2}"
 
@@ -32,7 +33,14 @@ def platform_called(text: str) -> Platform | None:
 def parse_platform(text: str) -> Platform:
     if platform := platform_called(text):
         return platform
-    raise InputError(f'unsupported platform "{text}"', hint="give linux-64 (WSL too) or win-64")
+    raise InputError(
+        f'unsupported platform "{text}"', hint="give linux-64 (WSL too), linux-aarch64 or win-64"
+    )
+
+
+def platform_for(gpus: Iterable[Gpu], otherwise: Platform) -> Platform:
+    """Some GPUs exist only in aarch64 machines, so naming one says which platform is meant."""
+    return parse_platform("aarch64") if any(gpu.arm_only for gpu in gpus) else otherwise
 
 
 def parse_glibc(text: str) -> str:

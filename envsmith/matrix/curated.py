@@ -31,6 +31,10 @@ def document(name: str) -> Json:
     return tomllib.loads((shipped("matrices") / f"{name}.toml").read_text(encoding="utf-8"))
 
 
+def exists(file: str) -> bool:
+    return (shipped("matrices") / file).is_file()
+
+
 def row(kind: type[Row], entry: Json, **converted: object) -> Row:
     """`kind` is a NamedTuple. Keys that it lacks, such as an entry's source, are for people to read."""
     known = {key: entry[key] for key in kind._fields if key in entry}  # type: ignore[attr-defined]

@@ -5,13 +5,30 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from envsmith.matrix import curated
-from envsmith.model import Platform, Registry, Severity
+from envsmith.model import Json, Platform, Registry, Severity
+from envsmith.system.versions import numbers
 
 
 class Scanned(NamedTuple):
     name: str
     releases: str
     platforms: tuple[Platform, ...] = ()
+    registry: Registry = "pypi"
+    core: str = ""
+    plugins: dict[str, list[str]] | None = None
+
+
+class OwnIndex(NamedTuple):
+    title: str
+    url: str
+    setting: str
+    packages: tuple[str, ...]
+
+
+class Withdrawn(NamedTuple):
+    releases: str
+    message: str
+    cpu_only: str
 
 
 class Framework(NamedTuple):
@@ -31,10 +48,29 @@ class Framework(NamedTuple):
     gpu_variables: dict[str, str]
     too_new_symptom: str
     ptxas_user: str
+    has_variants: bool = False
+    wheels_bring_cuda: bool = False
+    old_ptx_counts: bool = True
+    compiles_at_run_time: bool = False
+    series_length: int = 2
+    paired: tuple[str, ...] = ()
+    index: OwnIndex | None = None
+    withdrawn: Withdrawn | None = None
+
+    def series(self, release: str) -> str:
+        """The releases among which code needs no change."""
+        return ".".join(map(str, numbers(release)[: self.series_length]))
 
     def data(self, file: str) -> str:
         """The name by which `curated` reads a file of this framework's folder."""
         return f"frameworks/{self.name}/{file}"
+
+    def table(self, file: str) -> list[Json]:
+        """Empty if the framework has no such facts, and so no such file."""
+        return curated.table(self.data(file)) if curated.exists(f"{self.data(file)}.csv") else []
+
+    def document(self, file: str) -> Json:
+        return curated.document(self.data(file)) if curated.exists(f"{self.data(file)}.toml") else {}
 
     def goes_by(self, name: str) -> bool:
         """Whether a project that lists this package means the framework."""
@@ -59,6 +95,7 @@ class Flavor(NamedTuple):
     pin: str = ""
     libraries_from: Registry | None = None
     bounds: tuple[str, ...] = ()
+    stands_in: bool = False
     declared: bool = False
     """Its build's row is its makers' word, and was not measured."""
 
@@ -76,6 +113,11 @@ class Cutoff(NamedTuple):
     day: date
 
 
+class NewestPython(NamedTuple):
+    releases: str
+    newest: str
+
+
 class Companion(NamedTuple):
     package: str
     releases: str
@@ -84,7 +126,7 @@ class Companion(NamedTuple):
 
 class KnownIssue(NamedTuple):
     code: str
-    effect: Literal["warn", "refuse", "mend"]
+    effect: Literal["warn", "avoid", "refuse", "mend"]
     message: str
     source: str
     releases: str = ".."
@@ -144,10 +186,17 @@ class Proof(NamedTuple):
 @cache
 def framework_named(name: str) -> Framework:
     entry = curated.document(f"frameworks/{name}/framework")
-    return curated.row(Framework, entry, name=name, scanned=curated.rows(Scanned, entry["scanned"]))
+    return curated.row(
+        Framework,
+        entry,
+        name=name,
+        scanned=curated.rows(Scanned, entry["scanned"]),
+        index=curated.row(OwnIndex, entry["index"]) if "index" in entry else None,
+        withdrawn=curated.row(Withdrawn, entry["withdrawn"]) if "withdrawn" in entry else None,
+    )
 
 
 @cache
 def flavors_of(name: str) -> dict[str, Flavor]:
-    entries = curated.document(framework_named(name).data("flavors"))
+    entries = framework_named(name).document("flavors")
     return {key: curated.row(Flavor, entry, declared="build" in entry) for key, entry in entries.items()}

@@ -1,6 +1,8 @@
 """The matrix of one framework: measurements and curated facts, as the resolver reads them."""
 
-from dataclasses import dataclass
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+from functools import cache
 from pathlib import Path
 
 from envsmith.errors import InputError
@@ -8,15 +10,18 @@ from envsmith.matrix import bundles, curated, frameworks, store
 from envsmith.matrix.frameworks import Flavor, Framework, flavors_of, framework_named
 from envsmith.matrix.platforms import platforms
 from envsmith.matrix.rows import Architecture, Build, Bundle, Cuda
+from envsmith.matrix.variants import with_declared
 from envsmith.model import Capability, Json, Platform
 from envsmith.released import FRAMEWORK
 from envsmith.system.versions import numbers
 
+_Bundles = dict[Platform, list[Bundle]]
+
 
 @dataclass(frozen=True, kw_only=True, eq=False, repr=False)
 class Matrix:
-    toolkits: dict[Platform, list[Bundle]]
-    cudnns: dict[Platform, list[Bundle]]
+    toolkits: _Bundles
+    cudnns: _Bundles
     cudas: list[Cuda]
     architectures: list[Architecture]
     framework: Framework
@@ -34,6 +39,18 @@ class Matrix:
     issues: tuple[frameworks.KnownIssue, ...]
     changes: tuple[frameworks.CodeChange, ...]
     source_builds: frameworks.SourceBuilds
+    pythons: tuple[frameworks.NewestPython, ...]
+    others: Callable[[str], "Matrix"]
+    """Loads another framework's from the same folders, once."""
+
+    def of(self, framework: str) -> "Matrix":
+        return self if framework == self.framework.name else self.others(framework)
+
+    def without_own_indexes(self) -> "Matrix":
+        """What is left for a site that reaches only the package index and conda's channels."""
+        builds = {v: [each for each in builds if each.origin != "index"] for v, builds in self.builds.items()}
+        others = cache(lambda name: self.others(name).without_own_indexes())
+        return replace(self, builds=builds, others=others)
 
     def cuda(self, version: str) -> Cuda:
         """A toolkit that is newer than the table counts as the last one before it."""
@@ -61,14 +78,20 @@ class Matrix:
 def load_matrix(folders: list[Path] | None = None, framework: str = FRAMEWORK) -> Matrix:
     """`folders` hold the measurements; by default the shipped ones, then the user's own."""
     folders = folders or [store.shipped_folder(), store.own_folder()]
-    try:
-        return _load(folders, framework_named(framework))
-    except (KeyError, TypeError, ValueError, AttributeError) as error:
-        hint = "delete its files; `envsmith matrix scan` measures them again"
-        raise InputError(f"the measurements in {folders[-1]} are damaged: {error!r}", hint=hint) from None
+    libraries = cache(lambda: _libraries(folders))
+
+    @cache
+    def load(name: str) -> Matrix:
+        try:
+            return _load(folders, framework_named(name), libraries(), load)
+        except (KeyError, TypeError, ValueError, AttributeError) as error:
+            hint = "delete its files; `envsmith matrix scan` measures them again"
+            raise InputError(f"the measurements in {folders[-1]} are damaged: {error!r}", hint=hint) from None
+
+    return load(framework)
 
 
-def _load(folders: list[Path], framework: Framework) -> Matrix:
+def _libraries(folders: list[Path]) -> tuple[_Bundles, _Bundles]:
     packages = store.read_rows(folders, "libraries").values()
     wheel_sets = store.read_rows(folders, "toolkits").values()
     toolkits, cudnns = {}, {}
@@ -79,8 +102,17 @@ def _load(folders: list[Path], framework: Framework) -> Matrix:
         )
         toolkits[platform] = bundles.toolkits(measured, sets, unmeasured)
         cudnns[platform] = bundles.cudnns(measured, unmeasured)
-    data, rows = framework.data, curated.rows
-    dependencies, compiling = curated.document(data("dependencies")), curated.document(data("source-builds"))
+    return toolkits, cudnns
+
+
+def _load(
+    folders: list[Path],
+    framework: Framework,
+    libraries: tuple[_Bundles, _Bundles],
+    others: Callable[[str], Matrix],
+) -> Matrix:
+    rows, (toolkits, cudnns) = curated.rows, libraries
+    dependencies, compiling = framework.document("dependencies"), framework.document("source-builds")
     return Matrix(
         toolkits=toolkits,
         cudnns=cudnns,
@@ -91,21 +123,23 @@ def _load(folders: list[Path], framework: Framework) -> Matrix:
         ],
         framework=framework,
         builds=_builds(list(store.read_rows(folders, framework.measurements).values()), framework),
-        tested=rows(frameworks.Tested, curated.table(data("tested-builds"))),
-        proofs=rows(frameworks.Proof, curated.table(data("proven"))),
+        tested=rows(frameworks.Tested, framework.table("tested-builds")),
+        proofs=rows(frameworks.Proof, framework.table("proven")),
         cutoff_days=dependencies["cutoff_days"],
-        cutoffs=rows(frameworks.Cutoff, dependencies["cutoffs"]),
+        cutoffs=rows(frameworks.Cutoff, dependencies.get("cutoffs", ())),
         bounds=rows(frameworks.Bound, dependencies["bounds"]),
-        requirements=rows(frameworks.Bound, dependencies["requirements"]),
-        companions=rows(frameworks.Companion, curated.table(data("companions"))),
+        requirements=rows(frameworks.Bound, dependencies.get("requirements", ())),
+        companions=rows(frameworks.Companion, framework.table("companions")),
         flavors=flavors_of(framework.name),
-        issues=rows(frameworks.KnownIssue, curated.document(data("known-issues"))["issues"]),
-        changes=rows(frameworks.CodeChange, curated.document(data("code-changes"))["changes"]),
+        issues=rows(frameworks.KnownIssue, framework.document("known-issues")["issues"]),
+        changes=rows(frameworks.CodeChange, framework.document("code-changes")["changes"]),
         source_builds=frameworks.SourceBuilds(
-            platform=compiling["platform"],
-            eras=rows(frameworks.Compilable, compiling["eras"]),
-            limits=rows(frameworks.Compilable, compiling["limits"]),
+            platform=compiling.get("platform", ""),
+            eras=rows(frameworks.Compilable, compiling.get("eras", ())),
+            limits=rows(frameworks.Compilable, compiling.get("limits", ())),
         ),
+        pythons=rows(frameworks.NewestPython, dependencies.get("pythons", ())),
+        others=others,
     )
 
 
@@ -113,14 +147,15 @@ def _builds(rows: list[Json], framework: Framework) -> dict[str, list[Build]]:
     flavors = flavors_of(framework.name)
     rows += [
         flavor["build"] | {"name": flavor["distribution"], "platform": flavor["platform"]}
-        for flavor in curated.document(framework.data("flavors")).values()
+        for flavor in framework.document("flavors").values()
         if "build" in flavor
     ]
     builds: dict[str, list[Build]] = {}
     for row in sorted(rows, key=lambda row: numbers(row["version"])):
         build = Build.from_row(row)._replace(flavor=_flavor_of(row["name"], flavors))
         builds.setdefault(build.version, []).append(build)
-    return builds
+    table = framework.table("variants")
+    return {version: with_declared(each, table) for version, each in builds.items()} if table else builds
 
 
 def _flavor_of(distribution: str, flavors: dict[str, Flavor]) -> str | None:

@@ -11,6 +11,7 @@ class PlatformRow(NamedTuple):
     name: Platform
     system: str
     aliases: tuple[str, ...]
+    machine: str
     wheel_tag: str
     uv_target: str
     library_name: str
@@ -27,6 +28,9 @@ class PlatformRow(NamedTuple):
     activate: str
     subsystem: Platform | None = None
     """The platform that a machine of this one can also run."""
+    unserved: dict[str, str] | None = None
+    """The capabilities of its GPUs that no build is for, with why."""
+    caveat: str = ""
 
     @property
     def windows(self) -> bool:
@@ -36,6 +40,10 @@ class PlatformRow(NamedTuple):
 @cache
 def platforms() -> dict[Platform, PlatformRow]:
     return {row.name: row for row in curated.rows(PlatformRow, curated.document("platforms")["platforms"])}
+
+
+def is_arm(platform: Platform) -> bool:
+    return platforms()[platform].machine == "aarch64"
 
 
 def is_windows(platform: Platform) -> bool:

@@ -1,9 +1,12 @@
 """The matrix's measured rows, and what NVIDIA says of its toolkits and GPUs."""
 
 from datetime import date
-from typing import NamedTuple, Self
+from typing import Literal, NamedTuple, Self
 
 from envsmith.model import Capability, Json, Package, Platform, Registry
+
+Origin = Literal["pypi", "index", "conda"]
+"""Where a build is: on the package index, on its makers' own index, or on conda-forge."""
 
 
 class Group(NamedTuple):
@@ -89,6 +92,22 @@ class Build(NamedTuple):
     flavor: str | None = None
     own: bool = False
     """It is the user's own wheel, and not a published one."""
+    variant: str | None = None
+    origin: Origin = "pypi"
+    declared: str | None = None
+    """Where the facts are from, if its files were not measured."""
+    confirmed: bool = True
+    """Its index is known to have it."""
+    bundles: tuple[str, ...] = ()
+    """The CUDA libraries inside it that keep NVIDIA's names, and so can meet another framework's."""
+    takes_wheels: bool = False
+    """It requires NVIDIA's wheels, in versions of its own choice."""
+    parts: tuple[tuple[str, str], ...] = ()
+    """Its further wheels, with their versions."""
+    floors: tuple[tuple[str, str], ...] = ()
+    """The NVIDIA wheels that it needs, with the oldest version that it accepts of each."""
+    companions: tuple[tuple[str, str], ...] = ()
+    """The add-ons that were made for it, with their versions."""
 
     @property
     def toolkit_names(self) -> list[str]:
@@ -111,4 +130,11 @@ class Build(NamedTuple):
             kernels=tuple(map(Group.from_row, row.get("kernels", ()))),
             requires=tuple(row.get("requires", ())),
             and_cuda=tuple(row.get("and_cuda", {}).items()),
+            variant=row.get("variant"),
+            origin=row.get("origin", "pypi"),
+            bundles=tuple(row.get("bundles", "").split()),
+            takes_wheels=any(each.startswith("nvidia-cudnn") for each in row.get("requires", ())),
+            parts=tuple(row.get("parts", {}).items()),
+            floors=tuple(row.get("floors", {}).items()),
+            companions=tuple(row.get("companions", {}).items()),
         )

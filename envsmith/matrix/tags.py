@@ -24,8 +24,8 @@ def read_tags(tags: Iterable[Tag]) -> tuple[list[Platform], str | None, str | No
         found_on |= {
             name for name, row in platforms().items() if re.fullmatch(f"{row.wheel_tag}|any", tag.platform)
         }
-        if found := re.fullmatch(r"manylinux_(\d+)_(\d+)_x86_64", tag.platform):
+        if found := re.fullmatch(r"manylinux_(\d+)_(\d+)_\w+", tag.platform):
             glibcs.append(f"{found[1]}.{found[2]}")
-        elif legacy := _LEGACY_GLIBC.get(tag.platform.removesuffix("_x86_64")):
+        elif legacy := _LEGACY_GLIBC.get(tag.platform.partition("_")[0]):
             glibcs.append(legacy)
     return sorted(found_on), python, min(glibcs, key=Version, default=None)

@@ -3,14 +3,20 @@
 import re
 from dataclasses import dataclass
 from datetime import date
+from typing import TYPE_CHECKING
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 from packaging.version import Version
 
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.tags import read_tags
 from envsmith.model import Platform, Registry
+from envsmith.scanning.own_index import variant_files
 from envsmith.system.package_index import index_files
 from envsmith.system.settings import CONDA_FORGE, Settings
+
+if TYPE_CHECKING:
+    from pypi_simple import DistributionPackage
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -37,8 +43,35 @@ class Index:
 
     def wheels(self, name: str) -> list[File]:
         """The wheels of final releases, oldest first. A pure-Python one is listed for each platform."""
+        return self._settings.once(
+            ("wheels", name), lambda: self._wheels(name, index_files(name, self._settings))
+        )
+
+    def own_wheels(self, framework: Framework, variant: str) -> list[File]:
+        """Those on the framework's own index."""
+        return self._wheels(
+            framework.plain, variant_files(framework, variant, framework.plain, self._settings)
+        )
+
+    def releases(self, name: str) -> list[File]:
+        """One file of each final release of a pure-Python package: its wheel, or else its source."""
+        sources = {
+            package.version: File(
+                registry="pypi",
+                name=name,
+                version=package.version,
+                platform="",
+                filename=package.filename,
+                uploaded=package.upload_time and package.upload_time.date(),
+            )
+            for package in index_files(name, self._settings)
+            if package.version and re.fullmatch(r"[\d.]+", package.version) and not package.is_yanked
+        }
+        return list((sources | {file.version: file for file in self.wheels(name)}).values())
+
+    def _wheels(self, name: str, packages: "list[DistributionPackage]") -> list[File]:
         files = []
-        for package in index_files(name, self._settings):
+        for package in packages:
             try:
                 _, version, _, tags = parse_wheel_filename(package.filename)
             except InvalidWheelFilename:
@@ -81,6 +114,7 @@ class Index:
                 sha256=record.sha256.hex() if record.sha256 else None,
                 uploaded=record.timestamp.date() if record.timestamp else None,
                 glibc=_glibc_of(record.depends),
+                python=_python_of(record.depends),
                 build=str(record.build),
                 build_number=record.build_number,
                 depends=tuple(record.depends),
@@ -88,6 +122,11 @@ class Index:
             for record in list_channel(CONDA_FORGE, platform, names, settings)
         ]
         return sorted(files, key=lambda file: (Version(file.version), file.build_number, file.filename))
+
+
+def _python_of(depends: list[str]) -> str | None:
+    found = re.search(r"\bpython_abi (\d+\.\d+)\S* \*_cp", " ".join(depends))
+    return found[1] if found else None
 
 
 def _glibc_of(depends: list[str]) -> str | None:

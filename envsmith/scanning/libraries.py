@@ -82,6 +82,18 @@ def cudnn_wheels(index: Index, platform: Platform, pairs: set[tuple[int, int]]) 
         yield from ((file, str(cuda)) for file in last.values())
 
 
+def only_those_named(
+    toolkits: dict[str, dict[str, str]], cudnns: list[tuple[File, str]], made_for: set[tuple[str, str]]
+) -> tuple[dict[str, dict[str, str]], list[tuple[File, str]]]:
+    """The minors that builds were compiled with. Where the index lacks one, the next stands in for it."""
+    cudas = {next((t for t in toolkits if _series(t) >= _series(cuda)), None) for cuda, _ in made_for}
+    chosen = {
+        next((e for e in cudnns if e[1] == cuda[:2] and _series(e[0].version) >= _series(cudnn)), None)
+        for cuda, cudnn in made_for
+    }
+    return {t: wheels for t, wheels in toolkits.items() if t in cudas}, [e for e in cudnns if e in chosen]
+
+
 def exact_wheels(index: Index, platform: Platform, pins: Iterable[tuple[str, str]]) -> Iterator[File]:
     """Each pin's wheel, or the next one up where the index lacks that version."""
     for name, version in pins:

@@ -1,17 +1,24 @@
-"""Which of a framework's wheels to measure, and the row that records one."""
+"""Which of a framework's packages to measure, and the row that records one."""
 
 import re
 from collections import defaultdict
-from collections.abc import Iterator
+from collections.abc import Callable, Iterable, Iterator
 from typing import NamedTuple
 
 from envsmith.binaries.contents import Contents
 from envsmith.frameworks.measuring import describe_build, measuring_of
-from envsmith.matrix.curated import for_release
 from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.platforms import platforms
+from envsmith.matrix.variants import CPU
 from envsmith.model import Json, Platform
-from envsmith.scanning.index import File, Index
+from envsmith.scanning.index import File
+from envsmith.system.versions import numbers, series
+
+
+class Job(NamedTuple):
+    platform: Platform
+    file: str
+    measure: Callable[[], Json]
 
 
 class Wheel(NamedTuple):
@@ -21,18 +28,23 @@ class Wheel(NamedTuple):
     pythons: tuple[str, ...]
 
 
-def wheels(index: Index, platform: Platform, framework: Framework) -> Iterator[Wheel]:
-    """One wheel for each release of each distribution."""
-    alike: dict[tuple[str, str, bool], list[File]] = defaultdict(list)
-    for distribution in framework.scanned:
-        if platform not in (distribution.platforms or [platform]):
-            continue
-        for file in index.wheels(distribution.name):
-            if file.platform == platform and file.python and for_release([distribution], file.version):
-                apart = measuring_of(framework.name).built_apart(file.python, file.glibc)
-                alike[file.name, file.version, apart].append(file)
-    for files in alike.values():
-        yield Wheel(files[-1], tuple(dict.fromkeys(str(file.python) for file in files)))
+def one_of_each(files: Iterable[File], framework: Framework) -> Iterator[Wheel]:
+    """One file for each release. They must be of one distribution, variant and platform, oldest first."""
+    alike: dict[tuple[str, bool], list[File]] = defaultdict(list)
+    for file in files:
+        if file.python:
+            alike[file.version, measuring_of(framework.name).built_apart(file.python, file.glibc)].append(
+                file
+            )
+    for same in alike.values():
+        yield Wheel(same[-1], tuple(sorted({str(file.python) for file in same}, key=numbers)))
+
+
+def for_the_newest_cuda(files: list[File]) -> list[File]:
+    """Of conda's builds of each release, those for the newest CUDA, which knows the most GPUs."""
+    cudas = {file: int(found[1]) for file in files if (found := re.match(r"cuda(\d+)", file.build or ""))}
+    newest = {file.version: cuda for file, cuda in sorted(cudas.items(), key=lambda each: each[1])}
+    return [file for file, cuda in cudas.items() if cuda == newest[file.version]]
 
 
 def release_row(framework: Framework, wheel: Wheel, contents: Contents) -> Json:
@@ -41,24 +53,41 @@ def release_row(framework: Framework, wheel: Wheel, contents: Contents) -> Json:
         "name": file.name,
         "version": file.version,
         "platform": file.platform,
+        "variant": CPU if framework.has_variants else None,
         "pythons": " ".join(wheel.pythons),
         "uploaded": file.uploaded and file.uploaded.isoformat(),
         "glibc": contents.newest_glibc(file.glibc),
         **describe_build(framework.name, contents, platforms()[file.platform].library_name),
-        **_requirements(contents),
+        **(_conda_side(file) if file.registry == "conda" else _requirements(contents, file.platform)),
         "file": file.filename,
         "sha256": file.sha256,
     }
 
 
-def _requirements(contents: Contents) -> Json:
+def always_required(contents: Contents, platform: Platform) -> list[str]:
+    """Markers that only tell platforms apart are settled here, since a row is of one platform."""
+    row = platforms()[platform]
+    here = {"platform_system": row.system.title(), "platform_machine": row.machine}
+    lines = []
+    for each in contents.requirements():
+        words = set(re.findall(r"\b[a-z]+_[a-z]+\b|\bextra\b", str(each.marker)))
+        if each.marker and words and words <= here.keys():
+            lines += [str(each).partition(";")[0]] if each.specifier and each.marker.evaluate(here) else []
+        elif each.specifier and "extra" not in words:
+            lines.append(str(each))
+    return lines
+
+
+def _requirements(contents: Contents, platform: Platform) -> Json:
     """The versions that the wheel always requires, and the least cuDNN and NCCL that an extra names."""
-    always: list[str] = []
     nvidia: dict[str, str] = {}
     for requirement in contents.requirements():
-        if "extra" not in str(requirement.marker):
-            always += [str(requirement)] if requirement.specifier else []
-        elif re.match(r"nvidia-(cudnn|nccl)", requirement.name):
+        if "extra" in str(requirement.marker) and re.match(r"nvidia-(cudnn|nccl)", requirement.name):
             floors = [each.version for each in requirement.specifier if each.operator in ("==", ">=", "~=")]
             nvidia |= dict.fromkeys([requirement.name], floors[0]) if floors else {}
-    return {"requires": always, "and_cuda": nvidia}
+    return {"requires": always_required(contents, platform), "and_cuda": nvidia}
+
+
+def _conda_side(file: File) -> Json:
+    floor = re.search(r"\bcudnn >=([\d.]+)", " ".join(file.depends))
+    return {"origin": "conda"} | ({"cudnn": series(floor[1])} if floor else {})

@@ -1,28 +1,27 @@
 """Measuring what the indexes have and the matrix lacks, one package at a time."""
 
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
 from pathlib import Path
 
-from envsmith.binaries.contents import Contents, Search, read_binary, read_package
-from envsmith.errors import EnvsmithError, InputError
+from envsmith.binaries.contents import Contents, read_binary, read_package
+from envsmith.errors import EnvsmithError, IndexOutOfReach, InputError
 from envsmith.frameworks.measuring import describe_build, measuring_of
 from envsmith.matrix import store
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import Framework, framework_named
 from envsmith.matrix.platforms import platforms
 from envsmith.model import Json, Platform
 from envsmith.released import FRAMEWORK
-from envsmith.scanning import libraries, releases
+from envsmith.scanning import libraries
+from envsmith.scanning.builds import Builds
 from envsmith.scanning.index import File, Index
-from envsmith.system.files import scratch_in, sha256_of
-from envsmith.system.http import download, open_session
+from envsmith.scanning.reading import Reader
+from envsmith.scanning.releases import Job
+from envsmith.system.files import sha256_of
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.system.versions import numbers
-
-_Job = tuple[File, Callable[[Contents], Json]]
-"""A package, and what makes a row of its contents."""
 
 
 @dataclass(kw_only=True)
@@ -31,6 +30,8 @@ class ScanReport:
     """In a dry run, the files that would be measured."""
     known: int = 0
     failures: dict[str, str] = field(default_factory=dict)
+    unreached: str = ""
+    """Why a framework's own index was left out. Its builds then stay declared."""
 
 
 class Scanner:
@@ -40,8 +41,8 @@ class Scanner:
         self, folder: Path | None, settings: Settings, progress: Progress, *, dry_run: bool = False
     ) -> None:
         self._folders = [folder] if folder else [store.shipped_folder(), store.own_folder()]
-        self._settings, self._progress, self._dry_run = settings, progress, dry_run
-        self._session = open_session(settings)
+        self._progress, self._dry_run = progress, dry_run
+        self._reader = Reader(settings)
         self._index = Index(settings)
         self._report = ScanReport()
 
@@ -50,63 +51,64 @@ class Scanner:
     ) -> ScanReport:
         """The framework's releases whose version is `wanted`, then the libraries that those can use."""
         framework = framework_named(name)
+        builds = Builds(framework, wanted, self._index, self._reader)
+
+        def rows(platform: Platform) -> list[Json]:
+            known = store.read_rows(self._folders, framework.measurements).values()
+            return [row for row in known if row["platform"] == platform and wanted(row["version"])]
+
         for platform in on:
-            jobs: list[_Job] = [
-                (wheel.file, partial(releases.release_row, framework, wheel))
-                for wheel in releases.wheels(self._index, platform, framework)
-                if wanted(wheel.file.version)
-            ]
-            self._run(framework.measurements, measuring_of(name).SEARCH, jobs)
-            rows = store.read_rows(self._folders, framework.measurements).values()
-            chosen = [row for row in rows if row["platform"] == platform and wanted(row["version"])]
-            pairs = {
-                (numbers(row["cuda"])[0], numbers(row["cudnn"])[0])
-                for row in chosen
-                if row.get("cuda") and row.get("cudnn")
-            }
-            if pairs:
-                found = self._library_files(platform, pairs)
-                jobs = [(file, partial(libraries.library_row, file, cuda)) for file, cuda in found]
-                self._run("libraries", libraries.SEARCH, jobs)
+            self._run(framework.measurements, builds.published(platform))
+            if framework.index and not self._report.unreached:
+                try:
+                    self._run(framework.measurements, builds.on_own_index(platform, rows(platform)))
+                except IndexOutOfReach as error:
+                    self._report.unreached = error.message
+        for platform in on if not framework.wheels_bring_cuda else ():
+            made_for = {(r["cuda"], r["cudnn"]) for r in rows(platform) if r.get("cuda") and r.get("cudnn")}
+            if made_for:
+                self._run("libraries", self._libraries(platform, made_for, framework))
         return self._report
 
-    def _library_files(
-        self, platform: Platform, pairs: set[tuple[int, int]]
-    ) -> Iterator[tuple[File, str | None]]:
+    def _libraries(
+        self, platform: Platform, made_for: set[tuple[str, str]], framework: Framework
+    ) -> Iterator[Job]:
+        pairs = {(numbers(cuda)[0], numbers(cudnn)[0]) for cuda, cudnn in made_for}
         majors = {cuda for cuda, _ in pairs}
-        for file, cuda in libraries.conda_packages(self._index, platform, pairs):
-            if numbers(cuda)[0] in majors:
-                yield file, cuda
-        read = partial(self._measure, search=libraries.SEARCH)
-        for cuda, wheels in libraries.wheel_toolkits(self._index, read, majors).items():
-            files = list(libraries.exact_wheels(self._index, platform, wheels.items()))
-            row = {"platform": platform, "cuda": cuda, "wheels": {file.name: file.version for file in files}}
-            if files and not self._dry_run and row not in store.read_rows(self._folders, "toolkits").values():
+        files: list[tuple[File, str | None]] = []
+        if not framework.has_variants:
+            found = libraries.conda_packages(self._index, platform, pairs)
+            files += [(file, cuda) for file, cuda in found if numbers(cuda)[0] in majors]
+        toolkits = libraries.wheel_toolkits(self._index, self._reader.metadata, majors)
+        cudnns = list(libraries.cudnn_wheels(self._index, platform, pairs))
+        if framework.has_variants:
+            toolkits, cudnns = libraries.only_those_named(toolkits, cudnns, made_for)
+        for cuda, wheels in toolkits.items():
+            parts = list(libraries.exact_wheels(self._index, platform, wheels.items()))
+            row = {"platform": platform, "cuda": cuda, "wheels": {file.name: file.version for file in parts}}
+            if parts and not self._dry_run and row not in store.read_rows(self._folders, "toolkits").values():
                 store.add_row(self._folders[-1], "toolkits", row)
-            yield from ((file, None) for file in files)
-        yield from libraries.cudnn_wheels(self._index, platform, pairs)
+            files += [(file, None) for file in parts]
+        for file, for_cuda in (*files, *cudnns):
+            yield Job(platform, file.filename, partial(self._library_row, file, for_cuda))
 
-    def _run(self, table: store.Table, search: Search, jobs: list[_Job]) -> None:
+    def _library_row(self, file: File, cuda: str | None) -> Json:
+        return libraries.library_row(file, cuda, self._reader.read(file, libraries.SEARCH))
+
+    def _run(self, table: store.Table, jobs: Iterable[Job]) -> None:
         known = store.read_rows(self._folders, table)
-        unique = {store.key_of({"platform": job[0].platform, "file": job[0].filename}): job for job in jobs}
+        unique = {store.key_of({"platform": job.platform, "file": job.file}): job for job in jobs}
         waiting = [job for key, job in unique.items() if key not in known]
         self._report.known += len(unique) - len(waiting)
-        for number, (file, row_of) in enumerate(waiting, 1):
-            name = file.filename
+        for number, job in enumerate(waiting, 1):
             try:
                 if not self._dry_run:
-                    with self._progress.step(f"Measuring {name} ({number} of {len(waiting)})"):
-                        row = row_of(self._measure(file, search))
+                    with self._progress.step(f"Measuring {job.file} ({number} of {len(waiting)})"):
+                        row = job.measure()
                     store.add_row(self._folders[-1], table, row)
-                self._report.measured.append(name)
+                self._report.measured.append(job.file)
             except EnvsmithError as error:
-                self._report.failures[name] = error.message
-
-    def _measure(self, file: File, search: Search) -> Contents:
-        with scratch_in(self._settings.cache_dir) as scratch:
-            path = Path(scratch, Path(file.filename).name)
-            download(self._session, file.url, path, file.sha256)
-            return read_package(path, search, scratch)
+                self._report.failures[job.file] = error.message
 
 
 def describe_file(path: Path, framework: str = FRAMEWORK) -> Json:

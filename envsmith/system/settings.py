@@ -16,8 +16,10 @@ from envsmith.system.secrets import escape_logins, hide_path_tokens, redact
 
 T = TypeVar("T")
 CONDA_FORGE = "conda-forge"
+NO_INDEX = "none"
+"""In place of the address of a framework's own index, this says that it must not be asked."""
 _FOLDER_KEYS = ("cache_dir", "envs_dir")
-_URL_KEYS = ("conda_mirror", "channel_alias", "pypi_index", "nvidia_index", "proxy")
+_URL_KEYS = ("conda_mirror", "channel_alias", "pypi_index", "nvidia_index", "torch_index", "proxy")
 _KEYS = (*_FOLDER_KEYS, *_URL_KEYS, "no_proxy", "ca_bundle", "credentials")
 
 
@@ -32,6 +34,8 @@ class Settings:
     """None is the default of the library that asks."""
     nvidia_index: str | None = None
     """Where --flavor nvidia comes from. None is NVIDIA's own."""
+    torch_index: str | None = None
+    """The folder that holds a folder for each of PyTorch's variants. None is PyTorch's own; see NO_INDEX."""
     conda_mirrors: tuple[tuple[str, str], ...] = ()
     """A channel's name or URL, and the URL to fetch it from."""
     channel_alias: str | None = None
@@ -86,7 +90,7 @@ def load_settings() -> Settings:
             mirrors[CONDA_FORGE] = layer.pop("conda_mirror")
         values |= layer
     for name, url in [*mirrors.items(), *((key, values[key]) for key in _URL_KEYS if key in values)]:
-        if "://" not in url:
+        if "://" not in url and (name, url) != ("torch_index", NO_INDEX):
             hint = f"start it with https://; see {config_path()} and the ENVSMITH_ variables"
             raise InputError(f"the address that is set for {name} is not a URL", hint=hint)
     mirrors = {name: _server(url) for name, url in mirrors.items()}

@@ -42,6 +42,6 @@ def test_gpus_that_cuda_may_not_show_as_expected(envsmith, gpus, env, code, word
 
 @posix_only
 def test_a_machine_for_which_there_are_no_builds(monkeypatch):
-    monkeypatch.setattr(platform, "machine", lambda: "aarch64")
+    monkeypatch.setattr(platform, "machine", lambda: "ppc64le")
     target = api.find_target()
-    assert target.platform == "linux-64" and "aarch64" in said(target.warnings, "unsupported-host")
+    assert target.platform == "linux-64" and "ppc64le" in said(target.warnings, "unsupported-host")

@@ -12,7 +12,7 @@ from envsmith.cli.options import AsJson, TargetOptions, grouped, option, output_
 from envsmith.errors import DownloadError, InputError
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.platforms import platforms
-from envsmith.released import FRAMEWORK
+from envsmith.released import FRAMEWORK, FRAMEWORKS
 from envsmith.system.settings import load_settings
 
 group = Typer(
@@ -96,7 +96,9 @@ def scan(
         Argument(metavar="[FILE]...", help="Only print what these wheels, conda packages or libraries hold."),
     ] = None,
     tf: Releases = None,
-    platform: Annotated[str | None, option("--platform", "NAME", "Only linux-64 or win-64.")] = None,
+    torch: Annotated[str | None, option("--torch", "VERSION", "These PyTorch releases; any for all.")] = None,
+    jax: Annotated[str | None, option("--jax", "VERSION", "These JAX releases; any for all.")] = None,
+    platform: Annotated[str | None, option("--platform", "NAME", "Only this platform.")] = None,
     folder: Annotated[
         Path | None, output_option("DIR", "Keep the results here, not in your data folder.")
     ] = None,
@@ -114,11 +116,15 @@ def scan(
         return
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
     chosen = [parse_platform(platform)] if platform else list(platforms())
-    scanned = scanner.scan(chosen, accepts_release(tf, framework_named(FRAMEWORK)))
+    named = {name: text for name, text in zip(FRAMEWORKS, (tf, torch, jax), strict=True) if text is not None}
+    for name, text in (named or {FRAMEWORK: "any"}).items():
+        scanned = scanner.scan(chosen, accepts_release(text, framework_named(name)), name)
     done = "to measure" if dry_run else "measured"
     counts = f"{len(scanned.measured)} {done}, {scanned.known} already known"
     data = {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}
     output.result_as(as_json, data, "\n".join([*scanned.measured, counts]))
+    if scanned.unreached:
+        output.message(f"warning: {scanned.unreached}. Its builds stay declared.")
     for name, message in scanned.failures.items():
         output.message(f"error: {name}: {message}")
     if scanned.failures:

@@ -1,1 +1,1 @@
-"""JAX."""
+"""JAX: how to measure a build, probe it and check it in a job."""

@@ -12,6 +12,7 @@ SEARCH = Search(
     message=cudnn_check.MESSAGE,
     strings=rb"64_\d+(?:\.dll)?\0",
 )
+GLANCE = SEARCH
 _TOOLKIT = ("cudart", "cublas", "cufft", "curand", "cusolver", "cusparse")
 _LINKED = re.compile(rf"(?:lib)?({'|'.join(_TOOLKIT)}|cudnn)(?:\.so\.|64_)([\d.]*\d)(?:\.dll)?$")
 _DRIVER = ("libcuda.so.1", "nvcuda.dll")
@@ -20,6 +21,14 @@ _DRIVER = ("libcuda.so.1", "nvcuda.dll")
 def built_apart(python: str, glibc: str | None) -> bool:
     """The wheels for Python 3.7 that claim manylinux1 were built on a newer system than the others."""
     return (python, glibc) == ("3.7", "2.5")
+
+
+def glance_is_enough(contents: Contents) -> bool:
+    return True
+
+
+def own_kernels(contents: Contents, groups: list[Json]) -> list[Json]:
+    return groups
 
 
 def cuda_side(contents: Contents, library_name: str) -> Json:

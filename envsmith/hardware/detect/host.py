@@ -20,7 +20,7 @@ _XSTATE_MASK_AVX = 4
 @dataclass(frozen=True, kw_only=True)
 class Host:
     platform: Platform | None
-    """None where envsmith builds no environments: macOS, aarch64, Linux without glibc."""
+    """None where envsmith builds no environments: macOS, other processors, Linux without glibc."""
     description: str
     """Such as "macOS on arm64"."""
     glibc: str | None = None
