@@ -1,6 +1,7 @@
 """`python -m benchmarks [PART...]` measures the parts that have no results yet, and prints all of them.
 
-The parts are starts, 1.14, 2.10, 2.22 and repositories. Naming one measures it again.
+The parts are starts, repositories, and lock-RELEASE and build-RELEASE for 1.14, 2.10 and 2.22. Naming one
+measures it again.
 """
 
 import json
@@ -17,7 +18,8 @@ from envsmith.system.files import remove_tree, write_text
 FOLDER = Path(__file__).parents[1] / ".bench"
 PARTS = {
     "starts": jobs.starts,
-    **{release: partial(jobs.beside_peers, release=release) for release in jobs.RELEASES},
+    **{f"lock-{release}": partial(jobs.locks, release=release) for release in jobs.RELEASES},
+    **{f"build-{release}": partial(jobs.builds, release=release) for release in jobs.RELEASES},
     "repositories": jobs.repositories,
 }
 

@@ -43,13 +43,18 @@ def starts(folder: Path) -> Iterator[Result]:
             yield "start", name, measure([ENVSMITH, *words.split()], own.folder, own.env, status)
 
 
-def beside_peers(folder: Path, release: str) -> Iterator[Result]:
+def _locked_by_each(folder: Path, release: str) -> list[Tool]:
+    """envsmith, then its peers."""
     own, peers = Envsmith(folder, release), (CondaLock(folder, release), Pixi(folder, release))
     own.lock()
     for peer in peers:
         peer.describe(read_lock(own.folder / "lock"))
         peer.lock()
-    tools: list[Tool] = [own, *peers]
+    return [own, *peers]
+
+
+def locks(folder: Path, release: str) -> Iterator[Result]:
+    own, *_ = tools = _locked_by_each(folder, release)
     for _, tool in itertools.product(range(_LOCK_ROUNDS), tools):
         yield f"lock {release}, warm", tool.name, (sample := tool.lock())
         # envsmith alone can leave the servers unasked for a while, so it also runs without that.
@@ -58,8 +63,12 @@ def beside_peers(folder: Path, release: str) -> Iterator[Result]:
             tool.name,
             own.lock("--upgrade") if tool is own else sample,
         )
-    for peer in peers:
-        peer.empty_cache()
+
+
+def builds(folder: Path, release: str) -> Iterator[Result]:
+    tools = _locked_by_each(folder, release)
+    for tool in tools:
+        tool.empty_cache()
     wanted: set[str] = set()
     for _, tool in itertools.product(range(_BUILD_ROUNDS), tools):
         tool.empty_cache()

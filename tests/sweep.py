@@ -1,5 +1,5 @@
 """`make sweep`: builds and trains every series with each set of libraries that a GPU generation gives it,
-locks every patch, and records it in matrices/proven.csv.
+locks every patch, and records it in the framework's proven.csv.
 
 What is recorded, and still has the same stack, is skipped. Arguments are spans of releases, such as 2.4..2.6.
 With SINCE=DATE, GPU stacks that were trained before that day are built again.
