@@ -30,7 +30,7 @@ def test_a_package_that_is_only_its_script_is_refused(envsmith, mirror, spec):
 def test_a_stored_lock_that_has_one_still_builds_and_says_so(envsmith, mirror):
     with_script(mirror, "cudatoolkit-dev")
     with pytest.MonkeyPatch.context() as like_0_1_0:
-        like_0_1_0.setattr("envsmith.solving.conda_request.check_none_needs_its_script", lambda names: None)
+        like_0_1_0.setattr("envsmith.solving.conda_request._check_none_needs_its_script", lambda names: None)
         request = api.Request(tensorflow=RELEASE, python=PYTHON, conda=("cudatoolkit-dev",))
         api.lock(api.resolve(request, "none"), "lock")
     (finding,) = envsmith("create", "--lock", "lock", *BUILD, code=0).json["findings"]

@@ -48,7 +48,9 @@ def interface(stored):
 
 
 def python_api():
-    classes = [each for each in vars(errors).values() if inspect.isclass(each)]
+    classes = [
+        each for each in vars(errors).values() if inspect.isclass(each) and issubclass(each, Exception)
+    ]
     yield from (f"errors.{c.__name__}({c.__base__.__name__}): {c.exit_code}, {c.code}" for c in classes)
     public = {name: getattr(envsmith, name) for name in envsmith.__all__}
     # Reached through the public ones.
