@@ -7,7 +7,7 @@ PARALLEL := --numprocesses auto --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-real lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -19,8 +19,8 @@ install: .venv/installed
 
 demo: install
 	$(BIN)/envsmith create --tf 1.14 --gpu 'RTX A6000' || test $$? = 3
-	gpu=auto; $(BIN)/envsmith resolve --tf 1.14 >/dev/null 2>&1 || gpu=none; \
-	$(BIN)/envsmith create --tf 1.14 --gpu $$gpu --prefix .demo/env --output .demo/lock --yes
+	gpu=auto; $(BIN)/envsmith resolve --tf 1.14 --flavor compat >/dev/null 2>&1 || gpu=none; \
+	$(BIN)/envsmith create --tf 1.14 --flavor compat --gpu $$gpu --prefix .demo/env --output .demo/lock --yes
 	$(BIN)/envsmith run .demo/env -- python docs/train.py
 
 test: install
@@ -76,6 +76,9 @@ scan: install
 
 test-verdicts: install
 	$(PYTEST) -m heavy tests/compatibility
+
+test-compat: install
+	$(PYTEST) -m "real or heavy" tests/compat
 
 test-matrix: .tools/cuobjdump
 	$(PYTEST) -m heavy tests/binaries tests/matrix

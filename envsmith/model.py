@@ -129,6 +129,8 @@ class StackBuild:
     distribution: str
     """Its name on the package index, which need not be the framework's."""
     flavor: str | None = None
+    runs_on: str | None = None
+    """The release whose binaries are installed, where a bridge gives them the API of `release`."""
     own_wheel: bool = False
     cuda: str | None = None
     cudnn: str | None = None
@@ -142,6 +144,10 @@ class StackBuild:
 
     def __str__(self) -> str:
         return f"{self.title} {self.release}"
+
+    def describe(self) -> str:
+        base = f", on {self.runs_on}" if self.runs_on else ""
+        return f"{self} ({self.flavor}{base})" if self.flavor else str(self)
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -158,6 +164,8 @@ class Stack(ReleasedStack):
     """The oldest glibc that the lock is solved for."""
     cutoff: date | None = None
     """PyPI is read as it stood at the start of this day."""
+    base_cutoff: date | None = None
+    """The later day that holds for what the base of a bridge needs."""
     bounds: tuple[str, ...] = ()
     """Requirements that keep the frameworks working. They apply whatever the cut-off."""
     companions: tuple[str, ...] = ()
@@ -184,7 +192,7 @@ class Stack(ReleasedStack):
         return self.builds[0]
 
     def describe(self) -> str:
-        builds = [f"{build} ({build.flavor})" if build.flavor else str(build) for build in self.builds]
+        builds = [build.describe() for build in self.builds]
         parts = {"Python": self.python, "CUDA": self.cuda, "cuDNN": self.cudnn}
         return ", ".join([*builds, *(f"{name} {version}" for name, version in parts.items() if version)])
 
@@ -203,6 +211,7 @@ class Stack(ReleasedStack):
             "cudnn": self.cudnn,
             "min_driver": self.min_driver,
             "flavor": self.build.flavor,
+            "runs_on": self.build.runs_on,
             "proven": self.proven and self.proven.isoformat(),
             "evidence": self.evidence,
         }

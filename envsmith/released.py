@@ -15,7 +15,7 @@ FRAMEWORK, TITLE = "tensorflow", "TensorFlow"
 Options = tuple[tuple[str, str], ...]
 """Command-line options as the user gave them, such as (("--gpu", "V100"),)."""
 _OF_THE_BUILD = (
-    *("distribution", "flavor", "own_wheel", "kernels"),
+    *("distribution", "flavor", "runs_on", "own_wheel", "kernels"),
     *("cuda", "cudnn", "libraries", "links_driver", "needs_avx"),
 )
 
@@ -57,6 +57,7 @@ class ReleasedStack:
     python: str
     distribution: str
     flavor: str | None = None
+    runs_on: str | None = None
     own_wheel: bool = False
     kernels: tuple[tuple[str, str, str], ...] = ()
     cuda: str | None = None

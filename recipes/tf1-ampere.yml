@@ -1,11 +1,9 @@
-version: 1
+version: 2
 name: tf1-ampere
-description: TensorFlow 1 code, tf.contrib included, on Ampere GPUs, through NVIDIA's build of 1.15.
+description: TensorFlow 1 code, tf.contrib included, on Ampere GPUs, through TensorFlow 2.5's kernels.
 
-# This build comes from NVIDIA's own package index, which is reported retired, and envsmith has not proven it.
-# Code that does without tf.contrib also runs on `tensorflow: "2.5"`, through tf.compat.v1.
 tensorflow: "1.15"
-flavor: nvidia
+flavor: compat
 
 targets:
   ampere:

@@ -20,7 +20,7 @@ from envsmith.matrix.frameworks import Proof
 from envsmith.matrix.load import load_matrix
 from envsmith.matrix.store import shipped_folder
 from envsmith.model import Request
-from envsmith.resolver.evidence import proven_stack
+from envsmith.resolver.evidence import proven_release, proven_stack
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import plan_of
 from envsmith.resolver.wishes import versions_of
@@ -39,12 +39,17 @@ def jobs(matrix):
     """Each proof that is wanted, with its stack and a GPU that gets it."""
     versions = versions_of(None, matrix)
     newest = {series(version): version for version in versions}.values()
+    asked = [(version, None) for version in versions]
+    # One release proves a bridge for all that it serves.
+    asked += [(versions_of(name, matrix)[-1], name) for name, each in matrix.flavors.items() if each.bridge]
     generations = {str(each.capability): "gpu" for each in matrix.architectures}
-    for version in versions:
+    for version, flavor in asked:
         seen = set()
         for gpu, kind in ({"7.0": "gpu", "none": "cpu"} | (generations if version in newest else {})).items():
             target = find_target(gpu=gpu, platform="linux-64")
-            answer = resolve(Request(tensorflow=f"=={version}"), target, matrix, alternatives=False)
+            answer = resolve(
+                Request(tensorflow=f"=={version}", flavor=flavor), target, matrix, alternatives=False
+            )
             stack = answer.stack
             if (
                 not stack
@@ -52,16 +57,19 @@ def jobs(matrix):
                 or any(n.code == "python-out-of-reach" for n in answer.warnings)
             ):
                 continue
-            parts = proven_stack(plan_of(stack, "linux-64", matrix))
+            plan = plan_of(stack, "linux-64", matrix)
+            name, parts = proven_release(plan.build), proven_stack(plan)
             built = version in newest or (kind == "gpu" and version in ODD_PATCHES)
             if parts not in seen and (built or kind == "gpu" or numbers(version) < (1, 13)):
                 seen.add(parts)
-                cutoff, level = str(min(stack.cutoff, date.today())), "trained" if built else "locked"
-                yield Proof(version, "linux-64", kind, *parts, cutoff, level, str(date.today())), stack, gpu
+                cutoff = str(min(stack.base_cutoff or stack.cutoff, date.today()))
+                level = "trained" if built else "locked"
+                yield Proof(name, "linux-64", kind, *parts, cutoff, level, str(date.today())), stack, gpu
 
 
 def prove(proof, stack, gpu, folder):
-    options = ["--tf", f"=={proof.release}", "--gpu", gpu, "--exclude-newer", proof.cutoff, "--json"]
+    options = ["--tf", f"=={stack.tensorflow}", "--gpu", gpu, "--json"]
+    options += ["--flavor", stack.flavor] if stack.flavor else ["--exclude-newer", proof.cutoff]
     env = os.environ | {"ENVSMITH_DATA_DIR": str(folder / "data")}
     if proof.level == "locked":
         support.run(sys.executable, "-m", "envsmith", "lock", *options, cwd=folder, env=env)
@@ -74,6 +82,9 @@ def prove(proof, stack, gpu, folder):
     )
     findings = json.loads(done.stdout)["findings"]
     passed = {finding["code"] for finding in findings}
+    if stack.runs_on:
+        assert "bridge-works" in passed, findings
+        passed.remove("bridge-works")
     if proof.kind == "cpu":
         assert passed == {"trains"}, findings
         return

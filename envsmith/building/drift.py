@@ -7,7 +7,7 @@ from packaging.utils import canonicalize_name, canonicalize_version
 from envsmith.building.environment import Environment
 from envsmith.building.installed import not_from_conda
 from envsmith.building.wiring import broken_wiring
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import bridge_of, framework_named
 
 _SHOWN_LINKS = 3
 
@@ -40,6 +40,9 @@ def find_drift(environment: Environment) -> Drift:
     locked_pypi = {each.name: each.version for each in lock.pypi}
     # A local project's version may change with its code, which is no drift.
     locked_pypi |= {each.name: pypi[each.name] for each in lock.pypi if not each.sha256 and each.name in pypi}
+    # A bridge comes with envsmith, so the lock has no version of it.
+    if (bridge := bridge_of(lock.stack.build)) and not pypi.pop(bridge.distribution, None):
+        changed.append(f"{bridge.distribution} is missing")
 
     for locked, present in ((locked_conda, conda), (locked_pypi, pypi)):
         for name, version in locked.items():

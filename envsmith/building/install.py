@@ -43,6 +43,11 @@ def install(
         quote_prefix(layout)
         with hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
+    if lock.bridge_sources and not files:
+        from envsmith.solving.fetching import Fetcher
+
+        with scratch_in(settings.cache_dir) as scratch:
+            pypi.install_wheels([Fetcher(lock, scratch, settings, progress).bridge_wheel()])
     redact_origins(layout.site_packages)
     wire(lock, layout)
     write_pip_guard(lock, layout)

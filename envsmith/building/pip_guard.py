@@ -8,7 +8,7 @@ from packaging.utils import canonicalize_name
 
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import bridge_of, framework_named
 from envsmith.model import StackBuild
 from envsmith.solving.stubs import write_stub
 from envsmith.system.files import write_text
@@ -23,11 +23,13 @@ _ALIAS = "envsmith.alias"
 def write_pip_guard(lock: Lock, layout: Layout) -> None:
     stack = lock.stack
     installed = {package.name: package.version for package in lock.pypi}
-    own = [canonicalize_name(build.distribution) for build in stack.builds]
+    own = [canonicalize_name(build.distribution) for build in stack.builds if not build.runs_on]
     chosen = {*own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
     lines += [line for build in stack.builds for line in _aliases(build, layout.shared / "aliases")]
     lines += [*stack.bounds, *(line for name in own for line in _declared(name, layout))]
+    if bridge := bridge_of(stack.build):
+        lines += [*(f"{name}=={stack.build.release}" for name in bridge.answers_to), *stack.requirements]
     for companion in map(Requirement, stack.companions):
         version = installed.get(canonicalize_name(companion.name))
         if version is None or companion.specifier.contains(version, prereleases=True):
@@ -46,7 +48,8 @@ def is_alias(distribution: Distribution) -> bool:
 def _aliases(build: StackBuild, folder: Path) -> list[str]:
     """Empty wheels under the framework's other names. None is installed until a package asks for it."""
     own, version = canonicalize_name(build.distribution), f"{build.release.partition('+')[0]}+{_ALIAS}"
-    names = [name for name in framework_named(build.framework).distributions if name != own]
+    present = bridge.answers_to if (bridge := bridge_of(build)) else (own,)
+    names = [name for name in framework_named(build.framework).distributions if name not in present]
     folder.mkdir(parents=True, exist_ok=True)
     for name in names:
         write_stub(name, version, folder)

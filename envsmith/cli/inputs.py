@@ -18,12 +18,16 @@ def request_from(options: RequestOptions) -> Request:
     if options.project is None:
         return given
     from envsmith.projects.request import request_from_project
+    from envsmith.resolver.wishes import flavor_of
     from envsmith.workflows.resolving import current_matrix
 
-    chosen = options.tf is not None or bool(given.wheel or options.flavor not in (None, "none"))
+    matrix = current_matrix()
+    # A flavor with a bridge serves the project's own release. The others have a release of their own.
+    flavor = flavor_of(given, matrix)
+    chosen = options.tf is not None or bool(given.wheel or (flavor and not matrix.flavor(flavor).bridge))
     base = request_from_project(
         options.project,
-        current_matrix(),
+        matrix,
         strict=options.strict,
         release_given=chosen,
         channels=given.channels,

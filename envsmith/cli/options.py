@@ -59,9 +59,14 @@ class RequestOptions:
     ] = None
     python: Annotated[str | None, option("--python", "VERSION", "A Python version or range.")] = None
     cuda: Annotated[str | None, option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
-    flavor: Annotated[str | None, option("--flavor", "NAME", "nvidia or directml: other builds of 1.15.")] = (
-        None
-    )
+    flavor: Annotated[
+        str | None,
+        option(
+            "--flavor",
+            "NAME",
+            "compat (TensorFlow 1 code on today's GPUs), nvidia or directml.",
+        ),
+    ] = None
     wheel: Annotated[
         Path | None, option("--wheel", "FILE", "Your own TensorFlow wheel, or none to drop a recipe's.")
     ] = None

@@ -65,7 +65,11 @@ def diagnose(
     certain = [code for code in rows.causes if code in causes and not causes[code].possible]
     possible = [code for code in causes if causes[code].possible]
     ranked = sorted([*certain, *possible], key=lambda code: causes[code].severity != "error")[:_MOST_CAUSES]
-    findings = [_finding(code, causes[code], rows.causes[code], circumstances, matrix) for code in ranked]
+    # Code that needs another API needs it whatever else is wrong, so every fix builds that one.
+    needed = next((rows.causes[code] for code in certain if rows.causes[code].wants_flavor), None)
+    findings = [
+        _finding(code, causes[code], rows.causes[code], needed, circumstances, matrix) for code in ranked
+    ]
     explained = [watches[row] for row in (*rows.noise, *seen) if row not in rows.clues]
     failures = [line for line in facts.lines("failure") if not any(each.matches(line) for each in explained)]
     harmless = [
@@ -158,16 +162,20 @@ def _ruled_out(code: str, row: Cause, facts: Facts, circumstances: Circumstances
     return False
 
 
-def _finding(code: str, cause: _Suspect, row: Cause, circumstances: Circumstances, matrix: Matrix) -> Finding:
+def _finding(
+    code: str, cause: _Suspect, row: Cause, needed: Cause | None, circumstances: Circumstances, matrix: Matrix
+) -> Finding:
     message = cause.message or row.message
     if cause.possible:
         message = f"Possibly: {message} To decide: {row.check}."
     fix = cause.fix or row.fix
     if not fix:
         first, last = series(circumstances.releases[0]), series(circumstances.releases[-1])
-        release = row.wants or (last if circumstances.narrowed else "latest")
-        fix = way_out(Request.of(matrix.framework.name, release), circumstances.target, matrix)
-        if not row.wants and first != last:
+        wish = needed or row
+        release = wish.wants or (last if circumstances.narrowed else "latest")
+        request = Request.of(matrix.framework.name, release, flavor=wish.wants_flavor)
+        fix = way_out(request, circumstances.target, matrix)
+        if not wish.wants and first != last:
             message += f" The log does not tell the release; put yours after {matrix.framework.option}."
     evidence = tuple(dict.fromkeys(cause.evidence))[:5]
     return Finding(code=code, severity=cause.severity, message=message, evidence=evidence, fix=fix)

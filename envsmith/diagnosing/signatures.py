@@ -12,6 +12,7 @@ class Cause(NamedTuple):
     check: str = ""
     fix: str = ""
     wants: str = ""
+    wants_flavor: str | None = None
     releases: str = ".."
 
 

@@ -12,6 +12,7 @@ from envsmith.errors import InputError
 from envsmith.locks.inputs import digest
 from envsmith.locks.lock import CondaPackage, Lock, PypiKind, PypiPackage
 from envsmith.locks.metadata import FORMAT, FORMAT_KEY, read_metadata
+from envsmith.matrix.frameworks import bridge_of
 from envsmith.model import Json
 from envsmith.system.credentials import withhold
 from envsmith.system.files import read_text
@@ -26,6 +27,7 @@ _DEEPEST = 16
 _MOST_VALUES = 200_000
 _WORD = re.compile(r"\w[\w.+!-]*", re.ASCII)
 _NUMBER = re.compile(r"\d{1,5}(\.\d{1,5})*", re.ASCII)
+_REQUIREMENT = re.compile(r"\w[\w .,<>=!~*-]*")
 _AGAIN = "write it again with `envsmith lock`"
 
 
@@ -90,10 +92,11 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
             ),
         )
         check_name(lock.name, "lock")
+        _check_bridge(lock)
         for name, _ in lock.variables:
             check_variable(name, foreign=False)
         for line in (*lock.stack.bounds, *lock.stack.companions):
-            _checked(line, re.compile(r"\w[\w .,<>=!~*-]*"))
+            _checked(line, _REQUIREMENT)
         stack = lock.stack
         for number in (stack.python, *filter(None, (stack.glibc, stack.min_driver, lock.target.driver))):
             _checked(number, _NUMBER)
@@ -110,6 +113,24 @@ def _checked(text: str, pattern: re.Pattern[str]) -> str:
     if not pattern.fullmatch(text):
         raise ValueError(f"unexpected value {text!r}")
     return text
+
+
+def _check_bridge(lock: Lock) -> None:
+    build = lock.stack.build
+    if not (bridge := bridge_of(build)):
+        return
+    _checked(str(build.runs_on), _WORD)
+    if not any((each.name, each.kind) == (build.distribution, "wheel") for each in lock.pypi):
+        raise ValueError(f"it has no wheel of {build.distribution}")
+    if len(lock.bridge_sources) != len(bridge.takes_from):
+        raise ValueError("it lacks the wheels of its bridge")
+    for line in lock.stack.requirements:
+        _checked(line, _REQUIREMENT)
+    for wheel in lock.bridge_sources:
+        _url({"url": wheel.url})
+        _hash({"hash": {"sha256": wheel.sha256}}, "sha256", 64)
+        for word in (wheel.name, wheel.version, wheel.file_name):
+            _checked(word, _WORD)
 
 
 def _url(entry: Json) -> str:

@@ -14,6 +14,7 @@ _HEADER = """{mark} Do not edit: `envsmith lock` writes it again.
 # Build it with `envsmith create --lock FOLDER`. conda-lock and micromamba install it too, but then
 # set the variables that environment.yml lists, or {title} may not find its CUDA libraries.
 """
+_NO_BRIDGE = "# From this file they install {base} alone. For {build} on it, give them environment.yml.\n"
 
 
 def render_conda_lock(lock: Lock, folder: Path) -> str:
@@ -31,6 +32,8 @@ def render_conda_lock(lock: Lock, folder: Path) -> str:
     data = validated({"package": [each | common for each in packages], "metadata": metadata})
     data["metadata"]["custom_metadata"][OWN_DIGEST] = own_digest(data)
     header = _HEADER.format(mark=environment_file.MARK, title=lock.stack.build.title)
+    if lock.stack.build.runs_on:
+        header += _NO_BRIDGE.format(build=lock.stack.build, base=lock.stack.build.runs_on)
     return header + environment_file.as_yaml(data)
 
 

@@ -8,8 +8,9 @@ from pathlib import Path
 
 import yaml
 
-from envsmith.locks import link_wheel
+from envsmith.locks.bridge import base_wheel
 from envsmith.locks.lock import Lock, PypiPackage
+from envsmith.locks.side_files import side_files
 from envsmith.matrix.platforms import is_windows, platforms
 from envsmith.model import Json, Note
 from envsmith.system.shell import command_line
@@ -23,10 +24,11 @@ _NVCC = "cuda_nvcc"
 
 def environment_data(lock: Lock) -> Json:
     pip = [f"--extra-index-url {lock.extra_index}"] if lock.extra_index else []
-    listed = (package for package in lock.pypi if package.name not in lock.beyond_pip)
+    base = base_wheel(lock)
+    listed = (package for package in lock.pypi if package.name not in lock.beyond_pip and package != base)
     pip += [f"{package.requirement} --hash=sha256:{package.sha256}" for package in listed]
-    if wheel := link_wheel.link_wheel(lock):
-        pip.append(f"./{link_wheel.FILE_NAME} --hash=sha256:{hashlib.sha256(wheel).hexdigest()}")
+    for name, file in side_files(lock).items():
+        pip.append(f"./{name} --hash=sha256:{hashlib.sha256(file.content).hexdigest()}")
     conda = [f"{package.name}={package.version}={package.build}" for package in lock.conda]
     variables = lock.runtime_variables()
     if lock.stack.libraries and not is_windows(lock.target.platform):
@@ -41,11 +43,8 @@ def render_environment(lock: Lock, folder: Path) -> str:
         "# Build it with `envsmith create --lock FOLDER`, or with `conda env create -f environment.yml`."
     ]
     windows = is_windows(lock.target.platform)
-    if link_wheel.link_wheel(lock):
-        kept = (
-            f"Keep {link_wheel.FILE_NAME} beside this file. It has library names without which cuDNN aborts."
-        )
-        lines += ["#", *_comment(kept)]
+    for name, file in side_files(lock).items():
+        lines += ["#", *_comment(f"Keep {name} beside this file. {file.purpose}")]
     if lock.beyond_pip:
         lines += ["#", *_comment(left_out_warning(lock)[0].message + " With conda alone, finish here with:")]
         for package in lock.pypi:

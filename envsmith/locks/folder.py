@@ -7,7 +7,7 @@ from importlib import import_module
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.locks import conda_lock_file, environment_file, link_wheel
+from envsmith.locks import conda_lock_file, environment_file, side_files
 from envsmith.locks.conda_lock_file import ENVIRONMENT_DIGEST, MOST_BYTES, OWN_DIGEST, load_yaml, own_digest
 from envsmith.locks.inputs import digest
 from envsmith.locks.lock import Lock
@@ -51,9 +51,8 @@ def _examine(folder: Path) -> tuple[Lock, list[str], list[str]]:
         return lock, edited, [environment.name]
     if not _digest_is(recorded.get(ENVIRONMENT_DIGEST), lambda: digest(load_yaml(environment))):
         return lock, [*edited, environment.name], []
-    wheel = folder / link_wheel.FILE_NAME
-    lacks_wheel = wheel.name in read_text(environment, MOST_BYTES) and not wheel.exists()
-    return lock, edited, [wheel.name] if lacks_wheel else []
+    text = read_text(environment, MOST_BYTES)
+    return lock, edited, [n for n in side_files.FILE_NAMES if n in text and not (folder / n).exists()]
 
 
 def check_writable(folder: Path) -> None:
@@ -76,8 +75,8 @@ def write_lock(lock: Lock, folder: Path) -> None:
     from envsmith.locks.conda_lock_writer import render_conda_lock
 
     check_writable(folder)
-    files = {
-        link_wheel.FILE_NAME: link_wheel.link_wheel(lock),
+    files = dict.fromkeys(side_files.FILE_NAMES) | {
+        **{name: file.content for name, file in side_files.side_files(lock).items()},
         environment_file.FILE_NAME: environment_file.render_environment(lock, folder).encode(),
         conda_lock_file.FILE_NAME: render_conda_lock(lock, folder).encode(),
     }

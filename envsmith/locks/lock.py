@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 from datetime import date
 from pathlib import Path
 from typing import Literal
+from urllib.parse import unquote, urlsplit
 
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Json, Note, Stack, Target, Verdict
@@ -57,6 +58,10 @@ class PypiPackage:
         return f"{self.name} @ {self.path.as_uri() if self.path else self.url}"
 
     @property
+    def file_name(self) -> str:
+        return unquote(urlsplit(self.url).path).rpartition("/")[2]
+
+    @property
     def commit(self) -> str | None:
         return self.url.partition("#")[0].rpartition("@")[2] if self.kind == "git" else None
 
@@ -72,6 +77,8 @@ class Lock:
     channels: tuple[str, ...]
     conda: tuple[CondaPackage, ...]
     pypi: tuple[PypiPackage, ...]
+    bridge_sources: tuple[PypiPackage, ...] = ()
+    """The wheels from which a bridge takes files. They are downloaded, and not installed."""
     variables: tuple[tuple[str, str], ...] = ()
     cutoff: date | None = None
     lifted: dict[str, date | None] = field(default_factory=dict)
@@ -89,10 +96,15 @@ class Lock:
     def versions(self) -> dict[str, str]:
         """Each package's version, under a name that says where it comes from."""
         conda = {f"{package.name} (conda)": package.version for package in self.conda}
-        return conda | {
-            package.name: package.version + (f" @ {package.commit[:12]}" if package.commit else "")
-            for package in self.pypi
-        }
+        bridged = {f"{b.framework} ({b.flavor})": b.release for b in self.stack.builds if b.runs_on}
+        return (
+            conda
+            | bridged
+            | {
+                package.name: package.version + (f" @ {package.commit[:12]}" if package.commit else "")
+                for package in self.pypi
+            }
+        )
 
     def describe(self) -> str:
         gpus = ", ".join(gpu.name for gpu in self.target.gpus) or "the CPU"
@@ -109,7 +121,10 @@ class Lock:
 
     def same_environment(self, other: "Lock") -> bool:
         """Whether building either gives the same files."""
-        mine, theirs = ((each.conda, each.pypi, each.runtime_variables()) for each in (self, other))
+        mine, theirs = (
+            (each.conda, each.pypi, each.bridge_sources, each.versions(), each.runtime_variables())
+            for each in (self, other)
+        )
         return mine == theirs
 
 

@@ -1,4 +1,4 @@
-"""Format 1 of what a lock knows beyond its packages: the strings of conda-lock.yml's custom_metadata.
+"""What a lock knows beyond its packages: the strings of conda-lock.yml's custom_metadata.
 
 Each key is written and read by name, so the model can change while the files stay. docs/locks.md describes
 them. A lock may come from anyone, so each value's type is checked as it is read.
@@ -9,12 +9,14 @@ from collections.abc import Mapping
 from datetime import date
 from typing import Any, TypeVar, get_args
 
-from envsmith.locks.lock import Lock
+from envsmith.locks.lock import Lock, PypiPackage
+from envsmith.matrix.frameworks import bridge_of
 from envsmith.matrix.platforms import platforms
 from envsmith.model import Capability, Gpu, Json, Note, Package, Registry, Stack, StackBuild, Target, Verdict
 from envsmith.released import FRAMEWORK, TITLE, released_fields
 
-FORMAT = 1
+FORMAT = 2
+"""The newest. A lock is written in the oldest format that can hold it, so that older releases read it."""
 FORMAT_KEY = "envsmith_format"
 _PREFIX = "envsmith_"
 T = TypeVar("T")
@@ -44,8 +46,17 @@ def write_metadata(lock: Lock) -> dict[str, str]:
     }
     if lock.projects:
         values["projects"] = lock.projects
+    if lock.bridge_sources:
+        values["bridge_sources"] = [
+            {"name": each.name, "version": each.version, "url": each.url, "sha256": each.sha256}
+            for each in lock.bridge_sources
+        ]
     encoded = {_PREFIX + key: json.dumps(value, sort_keys=True, default=str) for key, value in values.items()}
-    return {"created_by": "envsmith", FORMAT_KEY: str(FORMAT)} | encoded
+    return {"created_by": "envsmith", FORMAT_KEY: str(_format_of(lock))} | encoded
+
+
+def _format_of(lock: Lock) -> int:
+    return 2 if lock.stack.build.runs_on else 1
 
 
 def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
@@ -64,6 +75,7 @@ def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
         channels=(),
         conda=(),
         pypi=(),
+        bridge_sources=tuple(map(_read_wheel, json.loads(custom.get(f"{_PREFIX}bridge_sources", "[]")))),
         variables=tuple((name, _as(str, text)) for name, text in value("variables").items()),
         cutoff=_day(pypi["cutoff"]),
         lifted={name: _day(day) for name, day in pypi["lifted"].items()},
@@ -87,6 +99,7 @@ def _write_stack(stack: Stack) -> Json:
         FRAMEWORK: build.release,
         "distribution": build.distribution,
         "flavor": build.flavor,
+        "runs_on": build.runs_on,
         "own_wheel": build.own_wheel,
         "cuda": build.cuda,
         "cudnn": build.cudnn,
@@ -103,6 +116,7 @@ def _write_stack(stack: Stack) -> Json:
         "compiles_kernels": stack.compiles_kernels,
         "glibc": stack.glibc,
         "cutoff": stack.cutoff,
+        "base_cutoff": stack.base_cutoff,
         "bounds": stack.bounds,
         "companions": stack.companions,
         "requirements": stack.requirements,
@@ -119,6 +133,7 @@ def _read_stack(data: Json) -> Stack:
         release=_as(str, data[FRAMEWORK]),
         distribution=_as(str, data["distribution"]),
         flavor=_text_or_none(data.get("flavor")),
+        runs_on=_text_or_none(data.get("runs_on")),
         own_wheel=_as(bool, data.get("own_wheel", False)),
         cuda=_text_or_none(data.get("cuda")),
         cudnn=_text_or_none(data.get("cudnn")),
@@ -127,6 +142,8 @@ def _read_stack(data: Json) -> Stack:
         links_driver=_as(bool, data.get("links_driver", False)),
         needs_avx=_as(bool, data.get("needs_avx", False)),
     )
+    if bool(build.runs_on) != bool(bridge_of(build)):
+        raise ValueError(f"unexpected flavor {build.flavor!r}")
     return Stack(
         builds=(build,),
         python=_as(str, data["python"]),
@@ -135,6 +152,7 @@ def _read_stack(data: Json) -> Stack:
         compiles_kernels=_as(bool, data.get("compiles_kernels", False)),
         glibc=_text_or_none(data.get("glibc")),
         cutoff=_day(data.get("cutoff")),
+        base_cutoff=_day(data.get("base_cutoff")),
         bounds=_texts(data.get("bounds", [])),
         companions=_texts(data.get("companions", [])),
         requirements=_texts(data.get("requirements", [])),
@@ -152,6 +170,11 @@ def _read_package(data: Json) -> Package:
         build=_text_or_none(data.get("build")),
         sha256=_text_or_none(data.get("sha256")),
     )
+
+
+def _read_wheel(data: Json) -> PypiPackage:
+    name, version, url, sha256 = (_as(str, data[key]) for key in ("name", "version", "url", "sha256"))
+    return PypiPackage(name=name, version=version, kind="wheel", url=url, sha256=sha256)
 
 
 def _read_target(data: Json) -> Target:

@@ -5,7 +5,7 @@ from functools import cache
 from typing import Literal, NamedTuple
 
 from envsmith.matrix import curated
-from envsmith.model import Platform, Registry, Severity
+from envsmith.model import Platform, Registry, Severity, StackBuild
 
 
 class Scanned(NamedTuple):
@@ -43,6 +43,24 @@ class Framework(NamedTuple):
         return canonicalize_name(name) in (*self.distributions, *self.other_names)
 
 
+class Bridge(NamedTuple):
+    """A package of ours that gives programs the API of one release on the binaries of another, the base."""
+
+    distribution: str
+    releases: str
+    bases: str
+    pythons: tuple[str, ...]
+    api: str
+    alike_from: str
+    offer: str
+    warning: str
+    drops: tuple[str, ...]
+    adds: tuple[str, ...]
+    overrules: tuple[str, ...]
+    answers_to: tuple[str, ...]
+    takes_from: tuple[str, ...]
+
+
 class Flavor(NamedTuple):
     """The published builds have the blank one."""
 
@@ -61,6 +79,7 @@ class Flavor(NamedTuple):
     bounds: tuple[str, ...] = ()
     declared: bool = False
     """Its build's row is its makers' word, and was not measured."""
+    bridge: Bridge | None = None
 
 
 class Bound(NamedTuple):
@@ -150,4 +169,16 @@ def framework_named(name: str) -> Framework:
 @cache
 def flavors_of(name: str) -> dict[str, Flavor]:
     entries = curated.document(framework_named(name).data("flavors"))
-    return {key: curated.row(Flavor, entry, declared="build" in entry) for key, entry in entries.items()}
+    return {
+        key: curated.row(
+            Flavor,
+            entry,
+            declared="build" in entry,
+            bridge=curated.row(Bridge, entry["bridge"]) if "bridge" in entry else None,
+        )
+        for key, entry in entries.items()
+    }
+
+
+def bridge_of(build: StackBuild) -> Bridge | None:
+    return flavors_of(build.framework).get(build.flavor or "", Flavor()).bridge

@@ -6,9 +6,11 @@ from typing import NamedTuple
 from envsmith.errors import InputError
 from envsmith.matrix import curated
 from envsmith.matrix.frameworks import Framework, flavors_of
+from envsmith.model import Request
 from envsmith.system.faults import did_you_mean
 
-FORMAT_VERSION = "1"
+FORMAT_VERSIONS = ("1", "2")
+"""Both are read alike. A recipe says 2 where it has something that release 0.1.0 does not know."""
 _VERSION = r"v?\d+(\.\d+)*(\.[*x]|[-.]?(a|b|rc|post|dev)\d+)?(\+[\w.]+)?"
 _BOUND = rf"([<>~!=]=|[<>=])?\s*{_VERSION}"
 _RANGE = re.compile(rf"{_BOUND}(\s*,\s*{_BOUND})*", re.ASCII)
@@ -29,10 +31,17 @@ def examples_of(framework: Framework) -> Examples:
 
 
 def version(text: str, framework: Framework) -> None:
-    if text not in (FORMAT_VERSION, f"{FORMAT_VERSION}.0"):
+    if text.removesuffix(".0") not in FORMAT_VERSIONS:
         mix_up = f"this is not {framework.title}'s version"
         why = "a later format needs a later envsmith" if text.isdigit() else mix_up
-        raise InputError(f'unknown recipe format "{text}"', hint=f"write version: {FORMAT_VERSION} ({why})")
+        hint = f"write version: {' or '.join(FORMAT_VERSIONS)} ({why})"
+        raise InputError(f'unknown recipe format "{text}"', hint=hint)
+
+
+def format_of(request: Request) -> str:
+    """The oldest that can express the request."""
+    flavor = flavors_of(request.framework).get((request.flavor or "").lower())
+    return "2" if flavor and flavor.bridge else "1"
 
 
 def release(text: str, framework: Framework) -> str:
@@ -53,7 +62,7 @@ def cuda(text: str) -> str:
 def flavor(text: str, framework: Framework) -> str:
     flavors = flavors_of(framework.name)
     if text.lower() not in flavors:
-        hint = did_you_mean(text, flavors) or f"the flavors are {' and '.join(flavors)}"
+        hint = did_you_mean(text, flavors) or f"the flavors are {', '.join(flavors)}"
         raise InputError(f'unknown flavor "{text}"', hint=hint)
     return text.lower()
 

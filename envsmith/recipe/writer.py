@@ -12,7 +12,7 @@ from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Request, Target
 from envsmith.recipe.recipe import Recipe, parse_recipe
-from envsmith.recipe.versions import examples_of
+from envsmith.recipe.versions import examples_of, format_of
 from envsmith.system.files import write_text
 from envsmith.system.requirements import check_channel, parse_pip
 from envsmith.system.secrets import redact
@@ -49,7 +49,8 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     variables = "".join(f"\n  {name}: {_scalar(value)}" for name, value in request.variables)
     sections = [
         "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
-        f"version: 1\nname: {_scalar(request.name or 'recipe')}\n# description: What it is for.",
+        f"version: {format_of(request)}\nname: {_scalar(request.name or 'recipe')}\n"
+        "# description: What it is for.",
         _one(
             framework.name, request.release, "", "A series (its newest patch), a version, a range or latest."
         ),

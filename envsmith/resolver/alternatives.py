@@ -15,7 +15,7 @@ from envsmith.resolver.stacks import make_stack
 from envsmith.system.versions import numbers, series
 
 _WSL_STEPS = "run `wsl --install` as administrator, keep the Windows driver, and install envsmith inside"
-_SAME_CODE, _OTHER_RELEASE, _COMPILING, _NO_GPU = range(4)
+_FIRST, _SAME_CODE, _OTHER_RELEASE, _COMPILING, _NO_GPU = range(5)
 
 
 class _Rank(NamedTuple):
@@ -43,6 +43,7 @@ class Alternatives:
         self._other_python()
         self._other_toolkit()
         self._other_releases()
+        self._bridges()
         self._flavors()
         self._source_build()
         if not self._judgement.works:
@@ -154,6 +155,16 @@ class Alternatives:
                 changes = self._code_changes(found.version)
                 summary = f"Run {found.request.release} in WSL2; {changes}: {_WSL_STEPS}"
                 self._add("wsl", _OTHER_RELEASE, summary, found)
+
+    def _bridges(self) -> None:
+        if self._matrix.flavor(wishes.flavor_of(self._request, self._matrix)).bridge:
+            return
+        too_new = any(reason.code == "gpu-too-new" for reason in self._judgement.reasons)
+        for found in self._candidates.bridges(self._target):
+            bridge, base = self._matrix.flavor(found.request.flavor).bridge, found.judgement.plan.build
+            assert bridge and base
+            summary = bridge.offer.format(base=series(base.version))
+            self._add("flavor", _FIRST if too_new else _OTHER_RELEASE, summary, found)
 
     def _flavors(self) -> None:
         for found in self._candidates.flavors(self._target):

@@ -59,6 +59,15 @@ class Candidates:
                 if found := self.better(request, target):
                     yield found
 
+    def bridges(self, target: Target) -> Iterator[Candidate]:
+        """The same release on another's binaries, which bring their own CUDA."""
+        exact = wishes.is_one_release(self.stock.release)
+        request = self.stock if exact else self.stock.with_release(series(self._version))
+        for name, facts in self._matrix.flavors.items():
+            if target.gpus and facts.bridge and self._version in wishes.versions_of(name, self._matrix):
+                found = self.better(replace(request, flavor=name, cuda=None), target)
+                yield from filter(None, [found])
+
     def nearest_releases(self, target: Target, *, upwards: bool) -> list[Candidate]:
         """The closest release whose toolkit knows the GPUs, then the closest without each of its drawbacks.
 

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Note, Stack, Target
+from envsmith.resolver.bridges import bridge_warnings
 from envsmith.resolver.plan import Plan, knows
 from envsmith.resolver.rules import code, field
 from envsmith.resolver.stacks import ptxas_driver
@@ -14,7 +15,9 @@ _CUDNN_THAT_PROMISES_PTX = "9"
 
 
 def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterator[Note]:
-    if stack.build.flavor:
+    if bridge := matrix.flavor(stack.build.flavor).bridge:
+        yield from bridge_warnings(stack.build, bridge)
+    elif stack.build.flavor:
         yield Note(code="unproven-flavor", message=matrix.flavors[stack.build.flavor].warning)
     oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):

@@ -35,8 +35,10 @@ def proven_stack(plan: Plan) -> tuple[str, str, str, str]:
 
 
 def proofs_of(build: Build, matrix: Matrix) -> list[Proof]:
-    if build.own or build.flavor:
-        return []
-    return [
-        each for each in matrix.proofs if (each.release, each.platform) == (build.version, build.platform)
-    ]
+    wanted = proven_release(build), build.platform
+    return [] if build.own else [each for each in matrix.proofs if (each.release, each.platform) == wanted]
+
+
+def proven_release(build: Build) -> str:
+    """What a proof calls the build. A proof of a bridge's base holds for each release that it serves."""
+    return f"{build.version}+{build.flavor}" if build.flavor else build.version

@@ -8,6 +8,7 @@ from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.rows import Build, Bundle, Group
 from envsmith.model import Capability, Request, Target
 from envsmith.resolver import kernels, wishes
+from envsmith.resolver.bridges import base_builds
 from envsmith.system.versions import at_least, numbers, series, within
 
 
@@ -16,7 +17,7 @@ class Plan:
     framework: Framework
     version: str
     builds: tuple[Build, ...]
-    """Every build of this release and flavor for the platform."""
+    """Every build of this release and flavor for the platform. With a bridge, those of its bases."""
     build: Build | None = None
     python: str | None = None
     toolkit: Bundle | None = None
@@ -43,6 +44,8 @@ def make_plan(version: str, request: Request, target: Target, matrix: Matrix) ->
         if build.platform == target.platform
         and (build.own if request.wheel else not build.own and build.flavor == flavor)
     )
+    if flavor and (bridge := matrix.flavor(flavor).bridge):
+        builds = base_builds(flavor, bridge, target.platform, matrix)
     build, python = _choose_build(builds, request, target, matrix)
     toolkit = cudnn = floor = None
     if build and build.kernels and target.gpus:
@@ -104,7 +107,9 @@ def _choose_build(
         near = -abs(numbers(python)[1] - stated[1]) if stated[:1] == (3,) and len(stated) > 1 else 0
         near = -numbers(python)[1] if stated[:1] == (2,) else near
         suits = suits_project(python)
-        return at_least(python, oldest), loads, suits, 0 if suits else near, numbers(python)
+        bridge = matrix.flavor(build.flavor).bridge
+        preferred = (-bridge.pythons.index(python),) if bridge else numbers(python)
+        return at_least(python, oldest), loads, suits, 0 if suits else near, preferred
 
     usable = usable_builds(builds, target, matrix)
     choices = [(build, python) for build in usable for python in build.pythons if wanted(python)]

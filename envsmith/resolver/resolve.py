@@ -21,7 +21,7 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
     for text, option in ((request.python, "--python"), (request.cuda, "--cuda")):
         wishes.accepts(text, option)  # A bad one is an error even where the answer does not depend on it.
     judgement = judge(request, target, matrix)
-    answer = _as_resolution(request, target, judgement)
+    answer = _as_resolution(request, target, judgement, matrix)
     stack = make_stack(judgement.plan, target, matrix) if judgement.works else None
     on_pins: tuple[Note, ...] = ()
     if request.leeway and stack:
@@ -40,10 +40,10 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
     return replace(answer, stack=stack, warnings=warnings, alternatives=ways_out)
 
 
-def _as_resolution(request: Request, target: Target, judgement: Judgement) -> Resolution:
+def _as_resolution(request: Request, target: Target, judgement: Judgement, matrix: Matrix) -> Resolution:
     return Resolution(
         verdict=judgement.verdict,
-        summary=_summary(request, target, judgement),
+        summary=_summary(request, target, judgement, matrix),
         request=request,
         target=target,
         reasons=judgement.reasons,
@@ -65,7 +65,7 @@ def _strict_refusal(answer: Resolution, title: str, reasons: tuple[Note, ...]) -
 
 def verdict_of(stack: Stack, target: Target, matrix: Matrix) -> tuple[Verdict, tuple[Note, ...]]:
     """How a stack that was chosen earlier, or for another machine, fares on this target, and why."""
-    if target.gpus and not (stack.cuda or stack.build.flavor):
+    if target.gpus and not (stack.cuda or (stack.build.flavor and not stack.build.runs_on)):
         message = "It was made for the CPU, and has no CUDA libraries."
         return "incompatible", (Note(code="cpu-only-build", message=message),)
     judgement = judge_plan(plan_of(stack, target.platform, matrix), target, matrix)
@@ -77,18 +77,20 @@ def judge_stack(stack: Stack, target: Target, matrix: Matrix) -> Resolution:
     request = Request.of(stack.build.framework, stack.build.release, flavor=stack.build.flavor)
     plan = plan_of(stack, target.platform, matrix)
     judgement = judge_plan(plan, target, matrix)
-    answer = _as_resolution(request, target, judgement)
+    answer = _as_resolution(request, target, judgement, matrix)
     warnings = tuple(cautions(plan, stack, target, matrix)) if judgement.works else ()
     return replace(answer, stack=with_evidence(stack, target, matrix), warnings=warnings, rules=())
 
 
-def _summary(request: Request, target: Target, judgement: Judgement) -> str:
+def _summary(request: Request, target: Target, judgement: Judgement, matrix: Matrix) -> str:
     plan = judgement.plan
     gpus = sorted(set(target.gpus), key=lambda gpu: (gpu.compute_capability, gpu.name))
     places = [f"{gpu.name} (compute capability {gpu.compute_capability})" for gpu in gpus]
     where = " and ".join(places) or "the CPU"
     where += " under Windows" if is_windows(target.platform) else ""
     flavor = plan.builds[0].flavor if plan.builds else request.flavor
+    if flavor and plan.build and matrix.flavor(flavor).bridge:
+        flavor += f", on the kernels of {plan.build.version}"
     title = plan.title + (" (your wheel)" if request.wheel else f" ({flavor})" if flavor else "")
     if judgement.works:
         caveat = ", once the driver has compiled kernels" if judgement.verdict == "jit" else ""

@@ -19,6 +19,8 @@ def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
         return "its source has no GPU support for native Windows either"
     if not plan.build:
         return "the matrix has no build of it to take the libraries from"
+    if matrix.flavor(plan.build.flavor).bridge:
+        return f"the flavor {plan.build.flavor} runs only on published builds"
     for gpu in code.distinct_gpus(target):
         capability = gpu.compute_capability
         if gpu.arm_only:

@@ -4,12 +4,15 @@ from dataclasses import replace
 from datetime import date, timedelta
 
 from envsmith.matrix.curated import for_release
+from envsmith.matrix.frameworks import Bridge
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.rows import Build, Bundle, Group
 from envsmith.model import Package, Platform, Stack, StackBuild, Target
 from envsmith.released import released_fields
+from envsmith.resolver import wishes
+from envsmith.resolver.bridges import base_requirements
 from envsmith.resolver.evidence import evidence_of, proofs_of, proven_on
 from envsmith.resolver.kernels import fit
 from envsmith.resolver.plan import Plan, cudnn_floor, glibc_needed
@@ -17,7 +20,7 @@ from envsmith.resolver.rules.code import own_groups
 from envsmith.resolver.rules.driver import driver_platform, oldest_driver
 from envsmith.resolver.rules.field import known_issues
 from envsmith.resolver.rules.host import needs_avx
-from envsmith.system.versions import at_least, series, within
+from envsmith.system.versions import at_least, numbers, series, within
 
 
 def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
@@ -42,7 +45,8 @@ def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
     chosen = StackBuild(
         framework=plan.framework.name,
         title=plan.framework.title,
-        release=build.version,
+        release=plan.version,
+        runs_on=build.version if flavor.bridge else None,
         distribution=build.distribution,
         flavor=build.flavor,
         own_wheel=build.own,
@@ -53,7 +57,7 @@ def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
         links_driver=build.links_driver,
         needs_avx=needs_avx(build, matrix),
     )
-    return Stack(
+    stack = Stack(
         builds=(chosen,),
         python=plan.python,
         min_driver=oldest_driver(plan, target, matrix),
@@ -66,13 +70,27 @@ def make_stack(plan: Plan, target: Target, matrix: Matrix) -> Stack:
         glibc=glibc_needed(build, toolkit, cudnn) if not is_windows(target.platform) else None,
         cutoff=cutoff_of(build, matrix),
         bounds=flavor.bounds or bounds_of(build.version, matrix),
-        companions=companions_of(build.version, matrix),
+        companions=companions_of(plan.version, matrix),
         requirements=tuple(row.requirement for row in for_release(matrix.requirements, build.version)),
         variables=tuple(variables.items()),
         missing_channel=next((each.channel for each in (cudnn, toolkit) if each and each.channel), None),
         proven=proven_on(plan, target, matrix),
         evidence=evidence_of(plan, target, matrix),
         **released_fields([chosen]),
+    )
+    return _bridged(stack, build, flavor.bridge, matrix) if flavor.bridge else stack
+
+
+def _bridged(stack: Stack, base: Build, bridge: Bridge, matrix: Matrix) -> Stack:
+    """The user's packages are of the program's time, if its Python is. The base's needs are of its own."""
+    alike = next(each for each in wishes.versions_of(None, matrix) if at_least(each, bridge.alike_from))
+    published = [b for b in matrix.builds[max(stack.build.release, alike, key=numbers)] if not b.flavor]
+    days = (cutoff_of(each, matrix) for each in published if stack.python in each.pythons)
+    return replace(
+        stack,
+        cutoff=min(filter(None, days), default=stack.cutoff),
+        base_cutoff=stack.cutoff,
+        requirements=base_requirements(base, bridge),
     )
 
 
@@ -121,15 +139,15 @@ def plan_of(stack: Stack, platform: Platform, matrix: Matrix) -> Plan:
     (chosen,) = (each for each in stack.builds if each.framework == matrix.framework.name)
     groups = tuple(Group(*group) for group in chosen.kernels)
     known = (
-        build
-        for build in matrix.builds.get(chosen.release, ())
+        build._replace(flavor=chosen.flavor)
+        for build in matrix.builds.get(chosen.runs_on or chosen.release, ())
         if (build.distribution, build.platform) == (chosen.distribution, platform)
         and stack.python in build.pythons
         and not chosen.own_wheel
     )
     build = next(known, None) or Build(
         chosen.distribution,
-        chosen.release,
+        chosen.runs_on or chosen.release,
         platform,
         (stack.python,),
         glibc=stack.glibc,

@@ -75,12 +75,14 @@ def flavor_of(request: Request, matrix: Matrix) -> str | None:
     name = (request.flavor or "none").strip().lower()
     if name != "none" and name not in matrix.flavors:
         raise InputError(
-            f'--flavor: there is no "{request.flavor}"', hint=f"use {' or '.join(matrix.flavors)}"
+            f'--flavor: there is no "{request.flavor}"', hint=f"the flavors are {', '.join(matrix.flavors)}"
         )
     return None if name == "none" else name
 
 
 def versions_of(flavor: str | None, matrix: Matrix) -> list[str]:
+    if bridge := matrix.flavor(flavor).bridge:
+        return [version for version in versions_of(None, matrix) if within(version, bridge.releases)]
     return [v for v, builds in matrix.builds.items() if any(b.flavor == flavor and not b.own for b in builds)]
 
 
@@ -88,6 +90,8 @@ def releases_for(request: Request, matrix: Matrix) -> list[str]:
     """The versions that the request admits, newest first."""
     framework = matrix.framework
     wanted, flavor = accepts_release(request.release, framework), flavor_of(request, matrix)
+    if request.wheel and matrix.flavor(flavor).bridge:
+        raise InputError(f"--flavor {flavor} runs only on published builds", hint="leave out --wheel")
     if request.wheel:
         own = next(build.version for builds in matrix.builds.values() for build in builds if build.own)
         if not wanted(own):

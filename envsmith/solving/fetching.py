@@ -1,6 +1,7 @@
 """Downloading a lock's packages as files, through the site's mirrors."""
 
 import hashlib
+import runpy
 import shutil
 from collections.abc import Iterator
 from concurrent.futures import ThreadPoolExecutor
@@ -10,13 +11,15 @@ from urllib.parse import unquote, urlsplit
 from urllib.request import url2pathname
 
 from envsmith.errors import DownloadError, InputError
+from envsmith.locks.bridge import bridge_folder, describe_for_backend
 from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
+from envsmith.matrix.frameworks import bridge_of
 from envsmith.solving.uv_setup import nvidia_index
 from envsmith.solving.wheel_building import build_wheel, check_out
 from envsmith.system.credentials import with_credentials
-from envsmith.system.files import sha256_of
+from envsmith.system.files import replacing, sha256_of
 from envsmith.system.http import download, open_session
 from envsmith.system.package_index import index_files
 from envsmith.system.progress import Advance, Progress
@@ -45,7 +48,26 @@ class Fetcher:
         for package, file in zip(lock.pypi, fetched, strict=True):
             wheel = self.wheel_of(package, file, portable=portable)
             wheels[package.name] = wheel, sha256_of(wheel)
+        if bridge := bridge_of(lock.stack.build):
+            wheels[bridge.distribution] = self.bridge_wheel()
         return Unpacked({package.name: file for package, file in zip(lock.conda, conda, strict=True)}, wheels)
+
+    def bridge_wheel(self) -> tuple[Path, str]:
+        """The wheel of the lock's bridge, and its sha256."""
+        build, sources = self._lock.stack.build, self._lock.bridge_sources
+        with self._progress.step(f"Building the bridge to {build}"), hinting_at_tokens(self._lock):
+            wheels = {each.name: self._cached(each) for each in sources}
+            assemble = runpy.run_path(str(bridge_folder(build) / "backend.py"))["assemble"]
+            wheel = assemble(describe_for_backend(build.release, sources), wheels, self._folder)
+        return wheel, sha256_of(wheel)
+
+    def _cached(self, package: PypiPackage) -> Path:
+        """uv's cache keeps no wheel whole, so these have a folder of their own."""
+        kept = self._settings.cache_dir / "bridge-sources" / package.file_name
+        if not (kept.is_file() and sha256_of(kept) == package.sha256):
+            with replacing(kept) as temporary:
+                shutil.copyfile(self.fetch(package), temporary)
+        return kept
 
     def wheel_of(self, package: PypiPackage, file: Path, *, portable: bool) -> Path:
         if file.suffix == ".whl":

@@ -13,7 +13,8 @@ from envsmith.system.secrets import redact
 
 def stack_pins(stack: Stack, request: Request) -> dict[str, str]:
     """The frameworks and NVIDIA's wheels, by name. The resolver chose them, so no cut-off applies."""
-    pins = {build.distribution: f"{build.distribution}=={build.release}" for build in stack.builds}
+    # The base of a bridge is solved apart.
+    pins = {b.distribution: f"{b.distribution}=={b.release}" for b in stack.builds if not b.runs_on}
     pins |= {each.name: f"{each.name}=={each.version}" for each in stack.packages if each.source == "pypi"}
     if request.wheel:
         pins[stack.build.distribution] = request.wheel.absolute().as_uri()

@@ -10,9 +10,10 @@ from packaging.utils import canonicalize_name
 
 from envsmith.errors import Report, SolveError, ToolError, Unsatisfiable
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import bridge_of, framework_named
 from envsmith.model import Note, Platform, Request, Stack
 from envsmith.solving import pylock
+from envsmith.solving.bridge_base import Base, solve_base
 from envsmith.solving.cutoff import Cutoff
 from envsmith.solving.index_pages import has_wheels, offers_wheels
 from envsmith.solving.pypi_requirements import (
@@ -86,6 +87,10 @@ class PypiSolver:
         }
         companions = filter(self._holds, map(Requirement, stack.companions))
         self._limits = [*map(Requirement, stack.bounds), *companions]
+        # uv would overrule the user's own pin too, without a word.
+        bridge, pinned = bridge_of(stack.build), {name for name, specifier in now.items() if specifier}
+        overruled = set(bridge.overrules) - pinned if bridge and users else set()
+        self._overrides = [each for each in map(Requirement, stack.requirements) if each.name in overruled]
 
     def solve(self, python: str, from_conda: dict[str, str]) -> PypiSolution:
         """`from_conda` has the versions of the distributions that conda installs."""
@@ -94,12 +99,14 @@ class PypiSolver:
             name: build.release
             for build in self._stack.builds
             for name in sorted(framework_named(build.framework).distributions)
-            if name != build.distribution
+            if name != build.distribution or build.runs_on
         }
+        base = self._solve_base(python) if self._stack.build.runs_on else None
         provided = from_conda | others
         constraints = [*map(str, self._limits), *stub_constraints(provided, self._scratch)]
         (self._scratch / "requirements.in").write_text("\n".join(self._lines), encoding="utf-8")
         (self._scratch / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
+        (self._scratch / "overrides.in").write_text("\n".join(map(str, self._overrides)), encoding="utf-8")
         found = self._attempt(python, from_conda)
         # uv takes the newest version even where only an older one has a wheel for this Python and glibc.
         while compiled := self._compiled([package for package, _ in found]) - self._wheels_only:
@@ -117,17 +124,34 @@ class PypiSolver:
                 self.warnings.append(Note(code="needs-compiler", message=message))
                 break
         packages = tuple(package for package, _ in found if package.name not in provided)
-        for package in packages:
+        everything = tuple(sorted([*packages, base.wheel], key=lambda each: each.name)) if base else packages
+        for package in everything:
             if package.from_index and not package.sha256:
                 message = f"the index gives no sha256 for {package.name}"
                 raise Unsatisfiable(message, Report(frozenset([package.name])), hint="use one that does")
         unlistable = {package.name for package, _ in found if package.name in others}
         unlistable |= {each.name for each in packages if not each.from_index and each.kind != "url"}
+        overruled = {each.name for each in self._overrides}
+        beyond_pip = self._with_dependents(unlistable | overruled, packages, python)
         return PypiSolution(
-            packages=packages,
-            sizes={package.name: size for package, size in found},
-            beyond_pip=tuple(sorted(self._with_dependents(unlistable, packages, python) - provided.keys())),
+            packages=everything,
+            sizes={each.name: size for each, size in found} | ({base.wheel.name: base.size} if base else {}),
+            beyond_pip=tuple(sorted(beyond_pip - provided.keys() - overruled)),
         )
+
+    def _solve_base(self, python: str) -> Base:
+        """What it needs is read as of its own time, which is later than the program's."""
+        day = self.cutoff.day and max(self.cutoff.day, self._stack.base_cutoff or self.cutoff.day)
+        options = [*self._for_target(python), *cutoff_arguments(day, {})]
+        try:
+            base = solve_base(self._stack, self._platform, options, self._settings, self._scratch)
+        except ToolError as error:
+            if not (error.report.lacks_dates and self._lift(error.report, first=False)):
+                raise
+            return self._solve_base(python)
+        if day != self.cutoff.day:
+            self.cutoff.lifted = dict.fromkeys(base.needs, day) | self.cutoff.lifted
+        return base
 
     def _attempt(self, python: str, from_conda: dict[str, str]) -> list[tuple[PypiPackage, int]]:
         if is_recent(self._settings, "listing", self._stack.build.distribution):
@@ -168,11 +192,15 @@ class PypiSolver:
 
     def _compile(self, python: str, *more: str) -> dict[str, set[str]]:
         arguments = ["requirements.in", "--constraints", "constraints.in"]
-        arguments += ["--python", str(self._interpreter), "--python-version", python, "--no-header"]
-        arguments += ["--python-platform", pylock.uv_platform(self._platform, self._stack.glibc), *more]
+        arguments += ["--overrides", "overrides.in"] if self._overrides else []
+        arguments += [*self._for_target(python), *more]
         arguments += [f"--only-binary={name}" for name in sorted(self._wheels_only)]
         arguments += cutoff_arguments(self.cutoff.day, self.cutoff.lifted)
         return self._uv.solve(arguments, self._scratch)
+
+    def _for_target(self, python: str) -> list[str]:
+        arguments = ["--python", str(self._interpreter), "--python-version", python, "--no-header"]
+        return [*arguments, "--python-platform", pylock.uv_platform(self._platform, self._stack.glibc)]
 
     def _holds(self, companion: Requirement) -> bool:
         """A companion's range gives way to a pin of the user's that lies wholly outside it."""
@@ -232,9 +260,10 @@ class PypiSolver:
         if not isinstance(error, Unsatisfiable):
             return error
         build, named = self._stack.build, error.report.names
+        added = [*self._limits, *map(Requirement, self._stack.requirements)]
         lines = [f"these packages cannot be installed together with {build}:", error.message]
         lines += [
-            f"  envsmith adds {each}, which {build} needs." for each in self._limits if named(each.name)
+            f"  envsmith adds {each}, which {build.describe()} needs." for each in added if named(each.name)
         ]
         lines += [f"  {name} {each} comes from conda." for name, each in from_conda.items() if named(name)]
         culprits = " or ".join(str(each) for each in self.wanted if named(each.name)) or "the package"

@@ -16,11 +16,13 @@ from envsmith.locks.environment_file import left_out_warning
 from envsmith.locks.inputs import describe_inputs
 from envsmith.locks.lock import Lock
 from envsmith.locks.withheld_tokens import token_warning
+from envsmith.matrix.frameworks import bridge_of
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Leeway, Registry, Request, Resolution, Stack, Target
 from envsmith.resolver.project_pins import clashes
+from envsmith.solving.bridge_base import bridge_sources
 from envsmith.solving.conda_request import CondaRequest
 from envsmith.solving.conda_solver import locked, python_distributions
 from envsmith.solving.index_pages import installable
@@ -143,6 +145,7 @@ def _solve(
         channels=tuple(redact(channel) for channel in conda.channels),
         conda=tuple(sorted(map(locked, records), key=lambda package: package.name)),
         pypi=solution.packages,
+        bridge_sources=bridge_sources(bridge, settings) if (bridge := bridge_of(stack.build)) else (),
         cutoff=pypi.cutoff.day,
         lifted=dict(sorted(pypi.cutoff.lifted.items())),
         beyond_pip=solution.beyond_pip,
@@ -158,7 +161,8 @@ def _solve(
 
 def _is_of_the_same_time(previous: Lock, request: Request, stack: Stack) -> bool:
     day = request.exclude_newer and request.exclude_newer.isoformat()
-    return previous.stack.build.release == stack.build.release and previous.inputs.get("exclude_newer") == day
+    before, now = ((each.build.release, each.build.runs_on) for each in (previous.stack, stack))
+    return before == now and previous.inputs.get("exclude_newer") == day
 
 
 def _agree(

@@ -4,7 +4,7 @@ from dataclasses import replace
 
 from envsmith.errors import InputError
 from envsmith.matrix.load import Matrix
-from envsmith.model import Request, Target
+from envsmith.model import Alternative, Request, Target
 from envsmith.resolver.resolve import resolve
 from envsmith.spelling.commands import command_for, with_commands
 
@@ -21,6 +21,10 @@ def way_out(request: Request, target: Target, matrix: Matrix) -> str:
             request = replace(request, channels=(resolution.stack.missing_channel,))
         return command_for("create", request, request, target)
     creates = [each for each in with_commands(resolution).alternatives if each.kind != "source-build"]
-    # A published build on this machine's GPU comes first. The rest keep their order.
-    creates.sort(key=lambda each: each.kind in ("flavor", "wsl", "cpu"))
+
+    def is_bridged(way: Alternative) -> bool:
+        return bool(way.request and matrix.flavor(way.request.flavor).bridge)
+
+    # Published binaries on this machine's GPU come first. The rest keep their order.
+    creates.sort(key=lambda each: each.kind in ("flavor", "wsl", "cpu") and not is_bridged(each))
     return creates[0].command if creates else command_for("resolve", request, request, target)

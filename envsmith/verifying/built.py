@@ -28,6 +28,7 @@ def subject_of(lock: Lock, layout: Layout) -> Subject:
         prefix=layout.prefix,
         python=layout.python,
         variables=variables,
+        bridged_release=build.release if build.runs_on else None,
         libraries=build.libraries,
         late_libraries=late_libraries(layout.platform, build.cuda, build.cudnn),
         links_driver=build.links_driver,

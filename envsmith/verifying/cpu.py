@@ -14,7 +14,8 @@ _NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
 
 
 def check_on_cpu(subject: Subject) -> list[Finding]:
-    names = ["import", "train", *(["libraries"] if subject.libraries else [])]
+    names = ["import", "train", *(["bridge"] if subject.bridged_release else [])]
+    names += ["libraries"] if subject.libraries else []
     title, module = subject.framework.title, subject.framework.module
     libraries = [*subject.libraries, *(f"{late.by}:{late.name}" for late in subject.late_libraries)]
     steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=libraries)
@@ -22,7 +23,10 @@ def check_on_cpu(subject: Subject) -> list[Finding]:
         if subject.links_driver and _NO_DRIVER.search(steps["import"].result.get("error", "")):
             return [remaining(f"This {title} cannot even be imported without NVIDIA's driver", subject)]
         return [_failed("import-failed", f"`import {module}` fails.", failure)]
-    findings = [_training(steps["train"], f"{title} {steps['import'].result['version']}")]
+    version = steps["import"].result["version"]
+    findings = [_training(steps["train"], f"{title} {version}")]
+    if subject.bridged_release:
+        findings.append(_bridge(steps.get("bridge"), version, subject))
     if "libraries" in steps:
         findings += _libraries(steps["libraries"], subject)
     return findings
@@ -48,6 +52,20 @@ def _training(step: Step, release: str) -> Finding:
         return _failed("training-failed", message, step.failure)
     message = f"{release} trains, saves and reloads a convolutional and recurrent model on the CPU."
     return Finding(code="trains", severity="info", message=message)
+
+
+def _bridge(step: Step | None, version: str, subject: Subject) -> Finding:
+    promised = f"{subject.framework.title} {subject.bridged_release}"
+    if version == subject.bridged_release and step and not step.failure:
+        message = f"Programs get the API of {promised}, on {step.result['runs_on']}: {step.result['done']}."
+        return Finding(code="bridge-works", severity="info", message=message)
+    return Finding(
+        code="bridge-broken",
+        severity="error",
+        message=f"Programs do not get the API of {promised}.",
+        evidence=(f"the import gives version {version}", *(step.failure if step else ())),
+        fix="build the environment again with `envsmith create`",
+    )
 
 
 def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:

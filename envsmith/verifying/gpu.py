@@ -21,6 +21,7 @@ _WORK = {
     "convolution": "convolution",
     "rnn": "RNN",
     "fit": "training",
+    "bridge-on-gpu": "training through the bridge",
     "compiled": "a step compiled by XLA",
 }
 
@@ -37,7 +38,8 @@ def check_on_gpus(subject: Subject, host: Host, serves: Callable[[Gpu], bool]) -
             yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subject)
             continue
         seconds = _SECONDS_TO_COMPILE if subject.compiles_kernels else _SECONDS
-        steps = run_probe(subject, ["import", "list", *_WORK], card=card, seconds=seconds)
+        work = [name for name in _WORK if subject.bridged_release or name != "bridge-on-gpu"]
+        steps = run_probe(subject, ["import", "list", *work], card=card, seconds=seconds)
         if optional := _optional_xla_failure(gpu, steps, subject):
             del steps["compiled"]
             yield optional

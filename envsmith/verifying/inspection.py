@@ -60,7 +60,10 @@ def inspect(installation: Installation, target: Target, matrix: Matrix) -> Inspe
     # The installed files do not say which of NVIDIA's wheels it asks for, but the matrix's row does.
     build = build._replace(and_cuda=twin.and_cuda) if twin else build._replace(own=True)
     request = Request.of(framework.name, series(build.version), flavor=build.flavor)
-    fix = way_out(request, target, matrix)
+    bridged = installation.bridged_release and Request.of(
+        framework.name, series(installation.bridged_release), flavor=installation.bridged_flavor
+    )
+    fix = way_out(bridged or request, target, matrix)
     findings = list(_cpu_over_gpu(build, installation, target))
 
     on_gpu = replace(target, gpus=target.gpus if build.kernels or not findings else ())

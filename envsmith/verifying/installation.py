@@ -16,10 +16,11 @@ from envsmith.building.pip_guard import is_alias
 from envsmith.errors import InputError
 from envsmith.frameworks.measuring import describe_build, measuring_of
 from envsmith.hardware.values import default_platform
-from envsmith.matrix.frameworks import Framework
+from envsmith.matrix.frameworks import Framework, flavors_of
 from envsmith.matrix.platforms import PlatformRow, platforms
 from envsmith.matrix.rows import Build
 from envsmith.system import process
+from envsmith.system.versions import within
 from envsmith.verifying.habits import habits_of
 
 _SECONDS = 120
@@ -48,6 +49,10 @@ class Installation:
     """The first folder on sys.path that holds the framework's module."""
     copies: tuple[Path, ...] = ()
     """Each folder or zipped egg on sys.path that holds it. Python imports the first."""
+
+    bridged_release: str | None = None
+    """The release that a bridge shows to programs, in place of the files' own."""
+    bridged_flavor: str | None = None
 
     @property
     def recorded(self) -> list[str]:
@@ -81,6 +86,7 @@ def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> 
     copies = tuple(dict.fromkeys(Path(each) for each in answer["path"] if _holds(Path(each), framework)))
     folder = next(filter(Path.is_dir, copies), None)
     packages = _distributions(answer["path"])
+    flavor, release = _bridged(packages, framework)
     # The files that are read must be judged by their own records, not by another copy's.
     packages |= distributions_in(folder, framework) if folder else {}
     return Installation(
@@ -93,7 +99,18 @@ def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> 
         packages=packages,
         folder=folder,
         copies=copies,
+        bridged_release=release,
+        bridged_flavor=flavor,
     )
+
+
+def _bridged(packages: dict[str, Distribution], framework: Framework) -> tuple[str | None, str | None]:
+    """The flavor whose bridge is installed, and the release that it tells pip of."""
+    for name, flavor in flavors_of(framework.name).items():
+        if (bridge := flavor.bridge) and bridge.distribution in packages:
+            versions = (packages[each].version for each in bridge.answers_to if each in packages)
+            return name, next((each for each in versions if within(each, bridge.releases)), bridge.api)
+    return None, None
 
 
 def distributions_in(place: Path, framework: Framework) -> dict[str, Distribution]:

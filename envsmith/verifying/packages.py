@@ -22,6 +22,9 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
     if build.flavor or "+" in build.version:
         bounds = []  # Those were found for the published builds.
     declared = _declared(build, installation)
+    if bridge := matrix.flavor(installation.bridged_flavor).bridge:
+        kept = [each for each in declared if canonicalize_name(each.name) not in bridge.drops]
+        declared = [*kept, *map(Requirement, bridge.adds)]
     wanted = [*(Requirement(row.requirement) for row in bounds), *declared]
     reported = set()
 
@@ -55,7 +58,7 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
         code = codes.get(name, "dependency-mismatch")
         code = "dependency-mismatch" if too_old and code.endswith("too-new") else code
         yield from broken(requirement, code, "warning", outside)
-    for companion in map(Requirement, companions_of(build.version, matrix)):
+    for companion in map(Requirement, companions_of(installation.bridged_release or build.version, matrix)):
         code = codes.get(canonicalize_name(companion.name), "companion-mismatch")
         yield from broken(companion, code, "warning", "it was made for another release")
 

@@ -15,6 +15,8 @@ class Subject:
     python: Path
     variables: dict[str, str]
     """The whole of the probe's process environment."""
+    bridged_release: str | None = None
+    """The release that a bridge must show to programs."""
     libraries: tuple[str, ...] = ()
     late_libraries: tuple[LateLibrary, ...] = ()
     links_driver: bool = False

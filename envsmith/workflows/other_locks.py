@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.locks import link_wheel
+from envsmith.locks import side_files
 from envsmith.locks.folder import FILE_NAMES, has_lock, read_lock_and_edits, was_edited
 from envsmith.locks.inputs import changed_inputs
 from envsmith.model import Json
@@ -47,7 +47,7 @@ def _beside(folder: Path) -> Iterator[Path]:
 
 
 def _files_in(folder: Path) -> dict[str, bytes]:
-    paths = (folder / name for name in (*FILE_NAMES, link_wheel.FILE_NAME))
+    paths = (folder / name for name in (*FILE_NAMES, *side_files.FILE_NAMES))
     return {path.name: path.read_bytes() for path in paths if path.is_file()}
 
 

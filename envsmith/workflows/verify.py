@@ -67,6 +67,7 @@ def _run(
         prefix=installation.prefix,
         python=installation.python,
         variables=installation.variables,
+        bridged_release=installation.bridged_release,
         libraries=build.loads if target.gpus else (),
         late_libraries=late_libraries(build.platform, cuda and cuda.version, cudnn and cudnn.version),
         links_driver=build.links_driver,

@@ -209,3 +209,20 @@ def test_what_users_read_and_that_its_command_resolves(envsmith, snapshot):
         envsmith("diagnose", "-", "--gpu", "P100", "--json", stdin=GEMM, code=1).json["findings"][0]["code"]
         == "gpu-memory-held"
     )
+
+
+CONTRIB = "ModuleNotFoundError: No module named 'tensorflow.contrib'\n"
+
+
+@pytest.mark.parametrize(
+    ("text", "release"),
+    [
+        (CONTRIB, "1.15"),
+        ("TensorFlow version: 2.4.1\nGPU model and memory: RTX 3090\n" + MISSING + CONTRIB, "1.15"),
+        ("TensorFlow version: 1.14.0\n" + found("GeForce RTX 3080", "8.6") + GEMM, "1.14"),
+    ],
+)
+def test_tensorflow_1_code_is_offered_the_compat_flavor_by_every_fix(matrix, text, release):
+    findings = diagnose(io.BytesIO(text.encode()), matrix).findings
+    fixes = {each.fix.partition(" --gpu")[0] for each in findings if each.fix.startswith("envsmith create")}
+    assert fixes == {f"envsmith create --tf {release} --flavor compat"}

@@ -42,11 +42,11 @@ WORKS = [
     ("--tf '>=2.4,<2.7' --gpu V100,A100", "native", "2.6.5 3.9 11.2 8.1 450.80.02"),
 ]
 REFUSED = [
-    ("--tf 1.14 --gpu 'RTX A6000'", "gpu-too-new", "upgrade cpu flavor source-build"),
+    ("--tf 1.14 --gpu 'RTX A6000'", "gpu-too-new", "flavor upgrade cpu source-build"),
     ("--tf 1.14 --gpu 'RTX A6000' --platform win-64", "gpu-too-new", "flavor upgrade cpu wsl"),
-    ("--tf 1.14 --gpu V100 --gpu A100", "gpu-too-new", "upgrade cpu flavor source-build"),
-    ("--tf 1.14 --gpu 'RTX 5090'", "gpu-too-new", "upgrade cpu"),
-    ("--tf 1.14 --gpu V100 --python 3.9", "python-too-new", "downgrade upgrade cpu flavor"),
+    ("--tf 1.14 --gpu V100 --gpu A100", "gpu-too-new", "flavor upgrade cpu source-build"),
+    ("--tf 1.14 --gpu 'RTX 5090'", "gpu-too-new", "flavor upgrade cpu"),
+    ("--tf 1.14 --gpu V100 --python 3.9", "python-too-new", "downgrade upgrade flavor cpu"),
     ("--tf 1.15 --gpu 'GTX 680'", "gpu-too-old", "downgrade source-build cpu"),
     ("--tf 2.3.0 --gpu 'GTX 750 Ti'", "gpu-too-old", "upgrade downgrade source-build cpu"),
     ("--tf 2.5.0 --gpu V100 --cuda 10.2", "missing-cuda-library", "toolkit cpu"),
@@ -152,7 +152,7 @@ def test_a_known_issue_can_refuse(matrix):
         ("--tf ''", "not a version"),
         ("--tf 2.10 --python snake", "not a version"),
         ("--tf 2.10 --flavor nvidia", "--tf 1.15"),
-        ("--flavor amd", "nvidia or directml"),
+        ("--flavor amd", "compat, nvidia, directml"),
     ],
 )
 def test_bad_requests(matrix, options, said):

@@ -74,7 +74,7 @@ def test_wsl_is_offered_where_no_toolkit_for_windows_knows_the_gpu(matrix):
 
 
 def test_an_upgrade_names_its_equals_and_the_channel_that_it_needs(matrix):
-    first, second = ask("--tf 1.4 --gpu V100", matrix).alternatives[:2]
+    first, second = ask("--tf 1.4 --gpu V100", matrix).alternatives[1:3]
     assert first.summary.startswith("Upgrade to 1.13, or to any release up to 1.15;")
     assert second.command == "envsmith create --tf 1.5 --channel anaconda --gpu V100"
 
@@ -114,8 +114,13 @@ def test_a_smaller_change_comes_before_better_evidence(matrix):
 def test_a_flavor_in_doubt_comes_last_because_its_data_says_so(matrix):
     flavored = ["create --tf 1.15 --flavor nvidia", "export source-build --tf 1.15 --flavor nvidia"]
     answer = ask("--tf 1.14 --gpu A6000", matrix)
-    assert offered(answer) == ["create --tf 2.5", "create --tf 1.14", *flavored]
-    assert ["retired" in each.summary for each in answer.alternatives] == [False, False, True, True]
+    assert offered(answer) == [
+        "create --tf 1.14 --flavor compat",
+        "create --tf 2.5",
+        "create --tf 1.14",
+        *flavored,
+    ]
+    assert ["retired" in each.summary for each in answer.alternatives] == [False, False, False, True, True]
     sound = matrix.flavors["nvidia"]._replace(doubt="")
     answer = ask("--tf 1.14 --gpu A6000", replace(matrix, flavors={"nvidia": sound}))
     assert offered(answer) == [flavored[0], "create --tf 2.5", flavored[1], "create --tf 1.14"]
@@ -189,6 +194,6 @@ def test_ways_out_for_a_programs_own_target_resolve_to_its_gpus(release, target)
 @on_linux
 def test_a_changed_target_is_spelled_anew_and_a_detected_one_is_not():
     changed = replace(api.find_target(gpu="V100"), gpus=(api.Gpu(name="mine", compute_capability=(8, 6)),))
-    assert api.resolve("1.14", changed).alternatives[0].command == "envsmith create --tf 2.5 --gpu 8.6"
+    assert api.resolve("1.14", changed).alternatives[1].command == "envsmith create --tf 2.5 --gpu 8.6"
     detected = api.resolve(api.Request(tensorflow="1.14", python="3.9"), api.find_target())
     assert detected.alternatives[0].command == "envsmith create --tf 1.14"

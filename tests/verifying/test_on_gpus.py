@@ -122,3 +122,27 @@ def test_where_all_of_ours_are_full_nothing_is_run_on_them(verify):
 def test_one_card_of_each_model_is_checked(verify):
     _, given = verify(code=0, gpus="Tesla T4:7.5,Tesla T4:7.5,Tesla V100:7.0")
     assert given == [uuid(0), uuid(2)]
+
+
+BRIDGE = """
+def bridged(tf):
+    exec(faults.get("bridge", ""))
+    return {"runs_on": "2.5.3", "done": "it trains"}
+
+
+sys.modules["probe_bridge"] = types.SimpleNamespace(
+    train_save_reload=bridged, compare=lambda tf: compare(tf, "bridge-on-gpu")
+)
+"""
+
+
+def test_a_bridge_must_give_its_release_and_train_on_the_cpu_and_the_gpu(verify):
+    install("envsmith-tf1", "1", {"envsmith_tf1/__init__.py": ""})
+    (start,) = Path("venv").rglob("tensorflow/__init__.py")
+    start.write_text(TENSORFLOW + BRIDGE)
+    found, _ = verify(code=0)
+    assert "TensorFlow 1.15.0, on 2.5.3" in found["bridge-works"]["message"]
+    assert "training through the bridge" in found["gpu-computes"]["message"]
+    assert "2.5.3" in verify(code=1, RELEASE="2.5.3")[0]["bridge-broken"]["evidence"][0]
+    assert "bridge-broken" in verify(code=1, faults={"bridge": "import tensorflow.contrib"})[0]
+    assert "gpu-wrong-numbers" in verify(code=1, faults={"bridge-on-gpu": "raise ArithmeticError"})[0]

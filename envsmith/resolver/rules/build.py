@@ -18,7 +18,8 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
     if plan.build:
         kind = "CUDA kernels" if plan.build.kernels else "no CUDA kernels"
         pythons = " ".join(plan.build.pythons)
-        yield f"{plan.build.distribution} {plan.version} for {target.platform} has {kind}; Pythons: {pythons}"
+        name = f"{plan.build.distribution} {plan.build.version}"
+        yield f"{name} for {target.platform} has {kind}; Pythons: {pythons}"
     elif usable := usable_builds(plan.builds, target, matrix):
         yield _wrong_python(plan, usable)
     elif plan.builds:

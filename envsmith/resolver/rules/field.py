@@ -17,12 +17,13 @@ def allows(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
 
 
 def known_issues(plan: Plan, target: Target, matrix: Matrix) -> list[KnownIssue]:
-    if not plan.build or plan.build.flavor or plan.build.own:
+    build = plan.build
+    if not build or build.own or (build.flavor and not matrix.flavor(build.flavor).bridge):
         return []  # Reports are of the published builds.
     capabilities = [str(gpu.compute_capability) for gpu in target.gpus if plan.toolkit]
     return [
         issue
-        for issue in for_release(matrix.issues, plan.version)
+        for issue in for_release(matrix.issues, build.version)
         if issue.platform in (None, target.platform)
         and (not issue.capabilities or any(within(each, issue.capabilities) for each in capabilities))
         and (not issue.cuda or (plan.toolkit and within(plan.toolkit.version, issue.cuda)))

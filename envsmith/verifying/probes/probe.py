@@ -23,6 +23,10 @@ def run_step(step: str, libraries: "list[str]") -> Any:
         return _imported("probe_libraries").load_all(partial(own.load_library, framework), libraries)
     if step == "train":
         return _imported("probe_training").train_save_reload(framework)
+    if step == "bridge":
+        return _imported("probe_bridge").train_save_reload(framework)
+    if step == "bridge-on-gpu":
+        return _imported("probe_bridge").compare(framework)
     if step == "list":
         return {"gpus": _imported("probe_gpu").list_gpus(framework)}
     return _imported("probe_gpu").compare(framework, step)
