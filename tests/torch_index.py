@@ -1,4 +1,4 @@
-"""Small wheels shaped like PyTorch's and JAX's, and PyTorch's index on loopback with the real one's layout."""
+"""Small wheels shaped like PyTorch's and JAX's, and PyTorch's index on loopback with the real layout."""
 
 import hashlib
 from urllib.parse import quote
