@@ -1,11 +1,11 @@
 """The vocabulary: Request + Target -> Resolution(Stack) -> Lock -> Environment -> Findings."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 from typing import Any, Literal, NamedTuple, Self
 
-from envsmith.released import ReleasedRequest, ReleasedStack, ReleasedTarget
+from envsmith.released import FRAMEWORKS, ReleasedRequest, ReleasedStack, ReleasedTarget
 
 Platform = str
 """The name of a row in matrices/platforms.toml, such as linux-64."""
@@ -14,7 +14,11 @@ Evidence = Literal["proven", "measured", "declared"]
 """Best first: these very builds were built and trained; their kernels were read; their makers say so."""
 Severity = Literal["error", "warning", "info"]
 Registry = Literal["conda", "pypi"]
-AlternativeKind = Literal["upgrade", "downgrade", "flavor", "source-build", "toolkit", "driver", "wsl", "cpu"]
+Origin = Literal["pypi", "index", "conda"]
+"""Where a build is: on the package index, on its makers' own index, or on conda-forge."""
+AlternativeKind = Literal[
+    "upgrade", "downgrade", "variant", "flavor", "source-build", "toolkit", "driver", "wsl", "cpu"
+]
 Json = dict[str, Any]
 
 
@@ -87,7 +91,7 @@ class Leeway:
 
 @dataclass(frozen=True, kw_only=True)
 class Request(ReleasedRequest):
-    """What the user wants: a `release` of a `framework`, and these."""
+    """What the user wants: a release of each framework in `releases`, and these."""
 
     python: str | None = None
     cuda: str | None = None
@@ -128,6 +132,9 @@ class StackBuild:
     release: str
     distribution: str
     """Its name on the package index, which need not be the framework's."""
+    variant: str | None = None
+    """The CUDA that it was made for, where a release has several builds: cu118, cuda12 or cpu."""
+    origin: Origin = "pypi"
     flavor: str | None = None
     runs_on: str | None = None
     """The release whose binaries are installed, where a bridge gives them the API of `release`."""
@@ -147,7 +154,12 @@ class StackBuild:
 
     def describe(self) -> str:
         base = f", on {self.runs_on}" if self.runs_on else ""
-        return f"{self} ({self.flavor}{base})" if self.flavor else str(self)
+        kind = self.flavor or self.variant
+        return f"{self} ({kind}{base})" if kind else str(self)
+
+    def to_json(self) -> Json:
+        keys = ("release", "variant", "origin", "flavor", "runs_on", "cuda", "cudnn")
+        return {"name": self.framework} | {key: getattr(self, key) for key in keys}
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -183,13 +195,30 @@ class Stack(ReleasedStack):
 
     def __post_init__(self) -> None:
         # A program may give or replace the released fields alone, and the builds must then follow.
-        own = StackBuild(**self._released_build())
+        fields = self._released_build()
+        own = StackBuild(**fields) if "framework" in fields else replace(self.builds[0], **fields)
         object.__setattr__(self, "builds", (own, *(b for b in self.builds if b.framework != own.framework)))
 
     @property
     def build(self) -> StackBuild:
         """The first, whose CUDA and cuDNN are shown as the stack's."""
         return self.builds[0]
+
+    @property
+    def releases(self) -> dict[str, str]:
+        return {build.framework: build.release for build in self.builds}
+
+    @property
+    def torch(self) -> str | None:
+        return self.releases.get("torch")
+
+    @property
+    def jax(self) -> str | None:
+        return self.releases.get("jax")
+
+    @property
+    def variant(self) -> str | None:
+        return next((build.variant for build in self.builds if build.variant), None)
 
     def describe(self) -> str:
         builds = [build.describe() for build in self.builds]
@@ -205,15 +234,17 @@ class Stack(ReleasedStack):
         return "declared: from its makers' tables; some of its binaries were not read"
 
     def to_json(self) -> Json:
-        return {build.framework: build.release for build in self.builds} | {
+        return {name: self.releases.get(name) for name in FRAMEWORKS} | {
+            "variant": self.variant,
             "python": self.python,
             "cuda": self.cuda,
             "cudnn": self.cudnn,
             "min_driver": self.min_driver,
-            "flavor": self.build.flavor,
+            "flavor": next((build.flavor for build in self.builds if build.flavor), None),
             "runs_on": self.build.runs_on,
             "proven": self.proven and self.proven.isoformat(),
             "evidence": self.evidence,
+            "frameworks": [build.to_json() for build in self.builds],
         }
 
 

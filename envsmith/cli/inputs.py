@@ -6,7 +6,6 @@ from envsmith.cli import output
 from envsmith.cli.options import RequestOptions, StackOptions, TargetOptions
 from envsmith.errors import InputError
 from envsmith.model import Request, Target
-from envsmith.released import FRAMEWORK
 from envsmith.spelling.commands import NO_WHEEL
 from envsmith.system.faults import parse_day
 from envsmith.system.settings import load_settings
@@ -102,7 +101,7 @@ def _naming_its_gpus(target: Target) -> Target:
 
 
 def _laid_over(base: Request, options: RequestOptions) -> Request:
-    return _without_cleared_wheel(overlay(base, _given(options), release_given=options.tf is not None))
+    return _without_cleared_wheel(overlay(base, _given(options), named=options.releases))
 
 
 def _without_cleared_wheel(request: Request) -> Request:
@@ -111,9 +110,8 @@ def _without_cleared_wheel(request: Request) -> Request:
 
 def _given(options: RequestOptions) -> Request:
     day = options.exclude_newer
-    return Request.of(
-        FRAMEWORK,
-        "latest" if options.tf is None else options.tf,
+    return Request.naming(
+        options.releases,
         python=options.python,
         cuda=options.cuda,
         flavor=options.flavor,

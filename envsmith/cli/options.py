@@ -9,6 +9,8 @@ from typing import Annotated, Any, Self
 
 from typer import Argument, Option
 
+from envsmith.released import FRAMEWORKS
+
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, also on failure.")]
 NewName = Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")]
 EnvironmentReference = Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")]
@@ -57,7 +59,17 @@ class TargetOptions:
 class RequestOptions:
     tf: Annotated[
         str | None,
-        option("--tf", "VERSION", "1.14 (its newest patch), 2.5.0, a range, or latest (the default)."),
+        option(
+            "--tf",
+            "VERSION",
+            "TensorFlow, the default: 1.14 (its newest patch), 2.5.0, a range or latest.",
+        ),
+    ] = None
+    torch: Annotated[
+        str | None, option("--torch", "VERSION", "PyTorch, likewise. 1.10.1+cu111 fixes the variant.")
+    ] = None
+    jax: Annotated[
+        str | None, option("--jax", "VERSION", "JAX, likewise. Several frameworks share one environment.")
     ] = None
     python: Annotated[str | None, option("--python", "VERSION", "A Python version or range.")] = None
     cuda: Annotated[str | None, option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
@@ -66,11 +78,11 @@ class RequestOptions:
         option(
             "--flavor",
             "NAME",
-            "compat (TensorFlow 1 code on today's GPUs), nvidia or directml.",
+            "compat (TensorFlow 1 code on today's GPUs), nvidia or directml; for PyTorch, conda-forge.",
         ),
     ] = None
     wheel: Annotated[
-        Path | None, option("--wheel", "FILE", "Your own TensorFlow wheel, or none to drop a recipe's.")
+        Path | None, option("--wheel", "FILE", "Your own wheel of the framework, or none to drop a recipe's.")
     ] = None
     pip: Annotated[list[str] | None, option("--pip", "SPEC", "One more PyPI package. Repeatable.")] = None
     conda: Annotated[list[str] | None, option("--conda", "SPEC", "One more conda package. Repeatable.")] = (
@@ -87,6 +99,12 @@ class RequestOptions:
         option("--from", "FILE|FOLDER", "A project's environment.yml, requirements.txt or the like."),
     ] = None
     strict: Annotated[bool, Option("--strict", help="Refuse instead of changing a project's pin.")] = False
+
+    @property
+    def releases(self) -> dict[str, str]:
+        """Of the frameworks that an option names."""
+        given = zip(FRAMEWORKS, (self.tf, self.torch, self.jax), strict=True)
+        return {name: text for name, text in given if text is not None}
 
 
 @dataclass(frozen=True, kw_only=True)

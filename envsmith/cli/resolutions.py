@@ -12,8 +12,8 @@ def describe_answer(resolution: Resolution) -> str:
         rows = [["verdict", resolution.verdict], ["Python", stack.python]]
         if stack.cuda:
             rows += [
-                ["CUDA", stack.cuda],
-                ["cuDNN", str(stack.cudnn)],
+                ["CUDA", " and ".join(dict.fromkeys(str(build.cuda) for build in stack.builds))],
+                ["cuDNN", " and ".join(dict.fromkeys(str(build.cudnn) for build in stack.builds))],
                 ["driver", f"{stack.min_driver} or later"],
             ]
         if stack.evidence:

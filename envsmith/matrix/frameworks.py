@@ -53,8 +53,9 @@ class Framework(NamedTuple):
     old_ptx_counts: bool = True
     compiles_at_run_time: bool = False
     series_length: int = 2
+    on_upgrading: str = "code rarely needs changes"
     paired: tuple[str, ...] = ()
-    index: OwnIndex | None = None
+    own_index: OwnIndex | None = None
     withdrawn: Withdrawn | None = None
 
     def series(self, release: str) -> str:
@@ -210,7 +211,7 @@ def framework_named(name: str) -> Framework:
         entry,
         name=name,
         scanned=curated.rows(Scanned, entry["scanned"]),
-        index=curated.row(OwnIndex, entry["index"]) if "index" in entry else None,
+        own_index=curated.row(OwnIndex, entry["index"]) if "index" in entry else None,
         withdrawn=curated.row(Withdrawn, entry["withdrawn"]) if "withdrawn" in entry else None,
     )
 

@@ -1,12 +1,9 @@
 """The matrix's measured rows, and what NVIDIA says of its toolkits and GPUs."""
 
 from datetime import date
-from typing import Literal, NamedTuple, Self
+from typing import NamedTuple, Self
 
-from envsmith.model import Capability, Json, Package, Platform, Registry
-
-Origin = Literal["pypi", "index", "conda"]
-"""Where a build is: on the package index, on its makers' own index, or on conda-forge."""
+from envsmith.model import Capability, Json, Origin, Package, Platform, Registry
 
 
 class Group(NamedTuple):
@@ -45,6 +42,8 @@ class Bundle(NamedTuple):
     """Where the facts are from, if its files were not measured."""
     confirmed: bool = True
     """Its channel is known to have it."""
+    brought: bool = False
+    """A framework's wheel holds or pins it. Its makers chose it for the GPUs that their own kernels serve."""
 
 
 class Cuda(NamedTuple):

@@ -12,7 +12,7 @@ from envsmith.resolver.evidence import evidence_of
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.rules.driver import oldest_driver
 from envsmith.resolver.stacks import make_stack
-from envsmith.system.versions import numbers, series
+from envsmith.system.versions import numbers
 
 _WSL_STEPS = "run `wsl --install` as administrator, keep the Windows driver, and install envsmith inside"
 _FIRST, _SAME_CODE, _OTHER_RELEASE, _COMPILING, _NO_GPU = range(5)
@@ -36,11 +36,13 @@ class Alternatives:
     def __init__(self, request: Request, target: Target, judgement: Judgement, matrix: Matrix) -> None:
         self._request, self._target, self._judgement, self._matrix = request, target, judgement, matrix
         self._version = judgement.plan.version
+        self._series = matrix.framework.series
         self._candidates = Candidates(request, judgement, matrix)
         self._found: list[tuple[_Rank, Alternative]] = []
 
     def find(self) -> tuple[Alternative, ...]:
         self._other_python()
+        self._other_variant()
         self._other_toolkit()
         self._other_releases()
         self._bridges()
@@ -71,7 +73,7 @@ class Alternatives:
     def _list(
         self, kind: AlternativeKind, cost: int, summary: str, found: Candidate, evidence: Evidence | None
     ) -> None:
-        asked = self._judgement.plan.builds[0].flavor if self._judgement.plan.builds else None
+        asked = self._judgement.plan.flavor
         flavor = found.request.flavor if found.request.flavor not in (asked, self._request.flavor) else None
         doubt = self._matrix.flavor(flavor).doubt
         rank = _Rank(
@@ -108,11 +110,20 @@ class Alternatives:
             return
         if found := self._candidates.better(self._request, self._target):
             newer = self._judgement.reasons[-1].code != "python-too-new"
-            summary = f"Keep {series(found.version)}, and change Python"
+            summary = f"Keep {self._series(found.version)}, and change Python"
             self._add("upgrade" if newer else "downgrade", _SAME_CODE, summary, found)
 
+    def _other_variant(self) -> None:
+        plan = self._judgement.plan
+        fixed = plan.asked_variant or (plan.asked_cuda and plan.framework.wheels_bring_cuda)
+        for found in self._candidates.variants(self._target) if fixed else ():
+            build = found.judgement.plan.build
+            assert build
+            which = self._matrix.flavor(build.flavor).title or f"the {build.variant} build"
+            self._add("variant", _SAME_CODE, f"Take {which} of the same release; no code changes", found)
+
     def _other_toolkit(self) -> None:
-        if not self._request.cuda:
+        if not self._request.cuda or self._matrix.framework.wheels_bring_cuda:
             return
         found = self._candidates.better(replace(self._request, cuda=None), self._target)
         if found and (toolkit := found.judgement.plan.toolkit):
@@ -163,7 +174,7 @@ class Alternatives:
         for found in self._candidates.bridges(self._target):
             bridge, base = self._matrix.flavor(found.request.flavor).bridge, found.judgement.plan.build
             assert bridge and base
-            summary = bridge.offer.format(base=series(base.version))
+            summary = bridge.offer.format(base=self._series(base.version))
             self._add("flavor", _FIRST if too_new else _OTHER_RELEASE, summary, found)
 
     def _flavors(self) -> None:
@@ -173,8 +184,8 @@ class Alternatives:
             summary = f"{facts.title} keeps {facts.keeps} and runs on {gpus}"
             self._add("flavor", _OTHER_RELEASE, summary, found, facts.caveat)
         if self._candidates.stock != self._request:
-            stock = self._candidates.stock.with_release(series(self._version))
-            known = series(self._version) in map(series, wishes.versions_of(None, self._matrix))
+            stock = self._candidates.stock.with_release(self._series(self._version))
+            known = self._series(self._version) in map(self._series, wishes.versions_of(None, self._matrix))
             if known and (published := self._candidates.better(stock, self._target)):
                 summary = f"Use the published build of {stock.release}; no code changes"
                 self._add("flavor", _SAME_CODE, summary, published)
@@ -187,19 +198,27 @@ class Alternatives:
                 if upwards and (last := self._last_as_good(found)):
                     summary += f", or to any release up to {last}"
                 summary += f"; {self._code_changes(found.version)}"
-                if upwards and self._target.gpus and is_windows(self._target.platform):
-                    last = series(self._matrix.last_with_gpu(self._target.platform))
+                if upwards and self._target.gpus and self._windows_was_dropped():
+                    last = self._series(self._matrix.last_with_gpu(self._target.platform))
                     summary += f". On native Windows, {last} is the last with GPU support"
-                cost = _SAME_CODE if series(found.version) == series(self._version) else _OTHER_RELEASE
+                cost = (
+                    _SAME_CODE
+                    if self._series(found.version) == self._series(self._version)
+                    else _OTHER_RELEASE
+                )
                 self._add("upgrade" if upwards else "downgrade", cost, summary, found)
+
+    def _windows_was_dropped(self) -> bool:
+        platform, newest = self._target.platform, wishes.versions_of(None, self._matrix)[-1]
+        return is_windows(platform) and self._matrix.last_with_gpu(platform) != newest
 
     def _last_as_good(self, found: Candidate) -> str | None:
         """The end of the run of later series that work as well as this one, with no more changes to code."""
-        if found.drawbacks or series(found.version) == series(self._version):
+        if found.drawbacks or self._series(found.version) == self._series(self._version):
             return None
         last = found
         for later in self._candidates.releases(self._target, found.version, upwards=True):
-            if series(later.version) == series(last.version):
+            if self._series(later.version) == self._series(last.version):
                 continue
             if (
                 later.drawbacks
@@ -210,12 +229,12 @@ class Alternatives:
             ):
                 break
             last = later
-        return None if last is found else series(last.version)
+        return None if last is found else self._series(last.version)
 
     def _distance(self, version: str) -> int:
         """In series."""
-        names = sorted({*map(series, self._matrix.builds)}, key=numbers)
-        return abs(names.index(series(version)) - names.index(series(self._version)))
+        names = sorted({*map(self._series, (*self._matrix.builds, self._version))}, key=numbers)
+        return abs(names.index(self._series(version)) - names.index(self._series(self._version)))
 
     def _crossed(self, version: str) -> list[str]:
         low, high = sorted((self._version, version), key=numbers)
@@ -226,14 +245,14 @@ class Alternatives:
         ]
 
     def _code_changes(self, version: str) -> str:
-        if series(version) == series(self._version):
+        if self._series(version) == self._series(self._version):
             return "it is the same series, so no code changes"
         newer = numbers(version) > numbers(self._version)
-        otherwise = "code rarely needs changes" if newer else "what was added since is missing"
+        otherwise = self._matrix.framework.on_upgrading if newer else "what was added since is missing"
         return "; ".join(self._crossed(version)) or otherwise
 
     def _source_build(self) -> None:
-        name = series(self._version)
+        name = self._series(self._version)
         if self._request.wheel:
             return
         if source_builds.would_help(self._judgement, self._target, self._matrix):
@@ -254,7 +273,9 @@ class Alternatives:
 
     def _cpu(self) -> None:
         request = replace(self._request, cuda=None)
+        if self._judgement.plan.asked_variant:
+            request = request.with_release(request.release.partition("+")[0])
         if request.flavor:
-            request = replace(request, flavor=None).with_release(series(self._version))
+            request = replace(request, flavor=None).with_release(self._series(self._version))
         if self._target.gpus and (found := self._candidates.better(request, replace(self._target, gpus=()))):
-            self._add("cpu", _NO_GPU, f"Keep {series(found.version)}, on the CPU", found)
+            self._add("cpu", _NO_GPU, f"Keep {self._series(found.version)}, on the CPU", found)

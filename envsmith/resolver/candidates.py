@@ -9,7 +9,7 @@ from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Request, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.judgement import Judgement, judge
-from envsmith.resolver.plan import knows
+from envsmith.resolver.kernels import knows
 from envsmith.system.versions import at_least, numbers, series
 
 
@@ -33,6 +33,7 @@ class Candidate:
     @property
     def drawbacks(self) -> set[str]:
         present = {"jit": self.judgement.verdict == "jit", "channel": self.channel}
+        present["declared"] = bool(self.judgement.plan.build and self.judgement.plan.build.declared)
         return {name for name, has in present.items() if has}
 
 
@@ -54,10 +55,27 @@ class Candidates:
         for name, facts in self._matrix.flavors.items():
             versions = wishes.versions_of(name, self._matrix)
             same_api = versions and numbers(versions[-1])[0] == numbers(self._version)[0]
-            if same_api and target.gpus and facts.platform == target.platform:
+            if same_api and target.gpus and not facts.stands_in and facts.platform == target.platform:
                 request = replace(self.stock.with_release(series(versions[-1])), flavor=name)
                 if found := self.better(request, target):
                     yield found
+
+    def variants(self, target: Target) -> Iterator[Candidate]:
+        """The same release: the variant that would be taken unasked, then one that needs no further index."""
+        release = (
+            self.stock.release.partition("+")[0]
+            if wishes.is_one_release(self.stock.release)
+            else self._version
+        )
+        free, seen = replace(self.stock.with_release(release), cuda=None), set()
+        for matrix in (self._matrix, self._matrix.without_own_indexes()):
+            plan = judge(free, target, matrix).plan
+            if plan.build and plan.build.variant not in seen:
+                seen.add(plan.build.variant)
+                named = f"{plan.version}" if plan.flavor else f"{plan.version}+{plan.build.variant}"
+                yield from filter(
+                    None, [self.better(replace(free.with_release(named), flavor=plan.flavor), target)]
+                )
 
     def bridges(self, target: Target) -> Iterator[Candidate]:
         """The same release on another's binaries, which bring their own CUDA."""
@@ -85,7 +103,7 @@ class Candidates:
 
     def releases(self, target: Target, start: str, *, upwards: bool) -> Iterator[Candidate]:
         """Those on one side of `start`, the closest series first."""
-        everything = wishes.versions_of(None, self._matrix)
+        everything, series = wishes.versions_of(None, self._matrix), self._matrix.framework.series
         newest = {series(version): version for version in everything}
         here = numbers(start)
         side = [v for v in everything if (numbers(v) > here if upwards else numbers(v) < here)]

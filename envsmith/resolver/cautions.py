@@ -4,9 +4,11 @@ from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
+from envsmith.matrix.platforms import platforms
 from envsmith.model import Note, Stack, Target
 from envsmith.resolver.bridges import bridge_warnings
-from envsmith.resolver.plan import Plan, knows
+from envsmith.resolver.kernels import knows
+from envsmith.resolver.plan import Plan
 from envsmith.resolver.rules import code, field
 from envsmith.resolver.stacks import ptxas_driver
 from envsmith.system.versions import at_least, numbers
@@ -15,10 +17,17 @@ _CUDNN_THAT_PROMISES_PTX = "9"
 
 
 def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterator[Note]:
-    if bridge := matrix.flavor(stack.build.flavor).bridge:
-        yield from bridge_warnings(stack.build, bridge)
-    elif stack.build.flavor:
-        yield Note(code="unproven-flavor", message=matrix.flavors[stack.build.flavor].warning)
+    build = next(each for each in stack.builds if each.framework == plan.framework.name)
+    flavor = matrix.flavor(build.flavor)
+    if flavor.bridge:
+        yield from bridge_warnings(build, flavor.bridge)
+    elif flavor.stands_in:
+        yield Note(code="build-from-conda", message=flavor.warning)
+    elif build.flavor:
+        yield Note(code="unproven-flavor", message=flavor.warning)
+    if caveat := platforms()[target.platform].caveat:
+        yield Note(code="unproven-platform", message=caveat)
+    yield from _newer_libraries(plan)
     oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):
         message = (
@@ -37,10 +46,27 @@ def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterat
     yield from _borrowed_ptxas(plan, stack, target, matrix)
     yield from _no_common_driver(stack, target, matrix)
     issues = field.known_issues(plan, target, matrix)
-    yield from (field.as_note(issue) for issue in issues if issue.effect == "warn")
+    yield from (field.as_note(issue) for issue in issues if issue.effect in ("warn", "avoid"))
+
+
+def _newer_libraries(plan: Plan) -> Iterator[Note]:
+    parts = {"CUDA": plan.toolkit, "cuDNN": plan.cudnn} if plan.brings_cuda else {}
+    if raised := [f"{name} {each.version}" for name, each in parts.items() if each and not each.brought]:
+        message = (
+            f"{plan.title} gets {' and '.join(raised)} in place of the older wheels that it pins, since "
+            "another framework here needs that. NVIDIA keeps the minors of one major compatible."
+        )
+        yield Note(code="libraries-raised", message=message)
 
 
 def unmeasured(plan: Plan) -> Iterator[Note]:
+    if plan.build and plan.build.declared and plan.build.kernels and plan.framework.own_index:
+        message = (
+            f"The {plan.build.variant} build is on {plan.framework.own_index.title}. This answer rests on what "
+            "its makers declare; where that index can be reached, `envsmith matrix scan "
+            f"{plan.framework.option} {plan.version}` measures it."
+        )
+        yield Note(code="not-measured", message=message, evidence=(plan.build.declared,))
     parts = {"CUDA": plan.toolkit, "cuDNN": plan.cudnn}
     unread = {f"{name} {each.version}": each.curated for name, each in parts.items() if each and each.curated}
     if unread:

@@ -13,8 +13,13 @@ def evidence_of(plan: Plan, target: Target, matrix: Matrix) -> Evidence:
     if proven_on(plan, target, matrix):
         return "proven"
     # A flavor that was not scanned rests on its makers' word, as does a GPU stack with no CUDA to read.
-    unscanned = plan.build and not plan.build.own and matrix.flavor(plan.build.flavor).declared
-    unread = target.gpus and any(not each or each.curated for each in (plan.toolkit, plan.cudnn))
+    build = plan.build
+    unscanned = build and not build.own and (build.declared or matrix.flavor(build.flavor).declared)
+    unread = (
+        target.gpus
+        and not plan.brings_cuda
+        and any(not each or each.curated for each in (plan.toolkit, plan.cudnn))
+    )
     return "declared" if unscanned or unread else "measured"
 
 
@@ -41,4 +46,5 @@ def proofs_of(build: Build, matrix: Matrix) -> list[Proof]:
 
 def proven_release(build: Build) -> str:
     """What a proof calls the build. A proof of a bridge's base holds for each release that it serves."""
-    return f"{build.version}+{build.flavor}" if build.flavor else build.version
+    kind = build.flavor or build.variant
+    return f"{build.version}+{kind}" if kind else build.version

@@ -5,10 +5,11 @@ from dataclasses import dataclass
 from envsmith.matrix.load import Matrix
 from envsmith.model import Note, Request, RuleOutcome, Target, Verdict
 from envsmith.resolver import wishes
-from envsmith.resolver.plan import Plan, make_plan
+from envsmith.resolver.plan import Plan, make_plans
 from envsmith.resolver.rules import RULES
 from envsmith.resolver.rules.code import is_native
-from envsmith.system.versions import series
+from envsmith.resolver.rules.field import known_issues
+from envsmith.system.versions import numbers
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -39,6 +40,22 @@ def judge_plan(plan: Plan, target: Target, matrix: Matrix) -> Judgement:
     return Judgement(plan=plan, verdict=verdict, reasons=tuple(dict.fromkeys(reasons)), rules=tuple(outcomes))
 
 
+def judge_release(version: str, request: Request, target: Target, matrix: Matrix) -> list[Judgement]:
+    """Each variant, best first: those that work, and of the others the one that comes closest."""
+
+    def rank(judgement: Judgement) -> tuple[object, ...]:
+        plan = judgement.plan
+        if judgement.works:
+            avoided = any(issue.effect == "avoid" for issue in known_issues(plan, target, matrix))
+            return 0, judgement.verdict == "jit", avoided
+        if all(reason.code == "driver-too-old" for reason in judgement.reasons):
+            return 1, numbers(plan.toolkit.version if plan.toolkit else "")[:1]
+        return 2, not plan.build, any(reason.code == "missing-cuda-library" for reason in judgement.reasons)
+
+    judged = [judge_plan(plan, target, matrix) for plan in make_plans(version, request, target, matrix)]
+    return sorted(judged, key=rank) if len(judged) > 1 else judged
+
+
 def judge(request: Request, target: Target, matrix: Matrix) -> Judgement:
     """A series means its newest patch that has a build. A range means the newest release that works.
 
@@ -46,8 +63,9 @@ def judge(request: Request, target: Target, matrix: Matrix) -> Judgement:
     """
 
     def judged(version: str) -> Judgement:
-        return judge_plan(make_plan(version, request, target, matrix), target, matrix)
+        return judge_release(version, request, target, matrix)[0]
 
+    series = matrix.framework.series
     versions, refused = wishes.releases_for(request, matrix), []
     for position, judgement in enumerate(map(judged, versions)):
         if judgement.verdict == "jit":

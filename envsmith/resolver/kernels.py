@@ -4,8 +4,10 @@ from collections.abc import Iterable
 from functools import cache
 from typing import Literal
 
+from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Bundle, Group
 from envsmith.model import Capability
+from envsmith.system.versions import at_least
 
 Fit = Literal["code", "ptx"] | None
 
@@ -68,3 +70,14 @@ def describe(group: Group) -> str:
     parts = [f"machine code for sm {group.code}" if group.code else "no machine code"]
     version = f" (version {group.isa})" if group.isa else ""
     return " and ".join([*parts, f"PTX for {group.ptx}{version}" if group.ptx else "no PTX"])
+
+
+def without_old_ptx(group: Group) -> Group:
+    """Leaves out PTX for GPUs of an earlier generation than the newest machine code's."""
+    newest = max((target.major for target, _ in targets(group.code)), default=0)
+    words = zip(group.ptx.split(), targets(group.ptx), strict=True)
+    return group._replace(ptx=" ".join(word for word, (target, _) in words if target.major >= newest))
+
+
+def knows(cuda: str, gpu: Capability, matrix: Matrix) -> bool:
+    return gpu <= matrix.cuda(cuda).newest_gpu and at_least(cuda, matrix.architecture(gpu).first_cuda or "0")

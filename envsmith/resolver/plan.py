@@ -1,14 +1,18 @@
 """A build with the Python and libraries that suit a target best, for the rules to judge."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, replace
 
+from envsmith.matrix.curated import for_release
 from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
-from envsmith.matrix.rows import Build, Bundle, Group
-from envsmith.model import Capability, Request, Target
+from envsmith.matrix.rows import Build, Bundle, Group, Library
+from envsmith.model import Registry, Request, Target
 from envsmith.resolver import kernels, wishes
 from envsmith.resolver.bridges import base_builds
+from envsmith.resolver.kernels import knows
+from envsmith.resolver.variants import best_first
 from envsmith.system.versions import at_least, numbers, series, within
 
 
@@ -25,6 +29,15 @@ class Plan:
     cudnn_floor: str | None = None
     asked_python: str | None = None
     asked_cuda: str | None = None
+    asked_variant: str | None = None
+
+    @property
+    def flavor(self) -> str | None:
+        return self.build.flavor if self.build else self.builds[0].flavor if self.builds else None
+
+    @property
+    def brings_cuda(self) -> bool:
+        return bool(self.build and _brings_cuda(self.build, self.framework))
 
     @property
     def title(self) -> str:
@@ -37,32 +50,77 @@ class Plan:
 
 
 def make_plan(version: str, request: Request, target: Target, matrix: Matrix) -> Plan:
-    flavor = wishes.flavor_of(request, matrix)
-    builds = tuple(
-        build
-        for build in matrix.builds[version]
-        if build.platform == target.platform
-        and (build.own if request.wheel else not build.own and build.flavor == flavor)
-    )
+    """The likeliest of `make_plans`."""
+    return next(make_plans(version, request, target, matrix))
+
+
+def make_plans(version: str, request: Request, target: Target, matrix: Matrix) -> Iterator[Plan]:
+    """One for each variant that may serve, best first. Where none may, one that has no build."""
+    flavor, variant = wishes.flavor_of(request, matrix), wishes.variant_of(request.release, matrix.framework)
+
+    def is_asked(build: Build) -> bool:
+        stands_in = flavor is None and matrix.flavor(build.flavor).stands_in
+        return build.own if request.wheel else not build.own and (build.flavor == flavor or stands_in)
+
+    builds = tuple(b for b in matrix.builds.get(version, ()) if b.platform == target.platform and is_asked(b))
     if flavor and (bridge := matrix.flavor(flavor).bridge):
         builds = base_builds(flavor, bridge, target.platform, matrix)
-    build, python = _choose_build(builds, request, target, matrix)
-    toolkit = cudnn = floor = None
-    if build and build.kernels and target.gpus:
-        floor = cudnn_floor(build, matrix)
-        toolkit, cudnn = _choose_libraries(build, floor, request.cuda, target, matrix)
-    return Plan(
+    bare = Plan(
         framework=matrix.framework,
         version=version,
         builds=builds,
-        build=build,
-        python=python,
-        toolkit=toolkit,
-        cudnn=cudnn,
-        cudnn_floor=floor,
         asked_python=request.python,
         asked_cuda=request.cuda,
+        asked_variant=variant,
     )
+    if not matrix.framework.has_variants:
+        yield _filled(bare, builds, request, target, matrix)
+        return
+    variants = best_first(offered_variants(bare, target), target, matrix)
+    yield from (_filled(bare, (build,), request, target, matrix) for build in variants)
+    yield from [] if variants else [bare]
+
+
+def offered_variants(plan: Plan, target: Target) -> list[Build]:
+    """A variant that nobody has seen on its index is taken only by name."""
+    if plan.asked_variant:
+        named = [build for build in plan.builds if build.variant == plan.asked_variant]
+    else:
+        named = [build for build in plan.builds if build.confirmed]
+    if not target.gpus:
+        return named
+    # Any other build runs on several toolkits, among which `choose_libraries` looks.
+    wanted = wishes.accepts(plan.asked_cuda, "--cuda")
+    return [b for b in named if b.kernels and (wanted(b.cuda or "") or not _brings_cuda(b, plan.framework))]
+
+
+def _filled(bare: Plan, builds: tuple[Build, ...], request: Request, target: Target, matrix: Matrix) -> Plan:
+    build, python = _choose_build(builds, request, target, matrix)
+    plan = replace(bare, build=build, python=python)
+    if not (build and build.kernels and target.gpus):
+        return plan
+    floor = cudnn_floor(build, matrix)
+    if plan.brings_cuda:
+        toolkit, cudnn = own_libraries(build)
+    else:
+        registry = matrix.flavor(build.flavor).libraries_from
+        toolkit, cudnn = choose_libraries(build, floor, request.cuda, registry, target, matrix)
+    return replace(plan, toolkit=toolkit, cudnn=cudnn, cudnn_floor=floor)
+
+
+def _brings_cuda(build: Build, framework: Framework) -> bool:
+    return framework.wheels_bring_cuda and build.origin != "conda"
+
+
+def own_libraries(build: Build) -> tuple[Bundle | None, Bundle | None]:
+    """The toolkit and the cuDNN that a wheel holds or pins."""
+    cuda = build.cuda or "0"
+    return lent(cuda, cuda, build.toolkit_names), lent(build.cudnn, cuda, ()) if build.cudnn else None
+
+
+def lent(version: str, cuda: str, names: Iterable[str]) -> Bundle:
+    """Libraries that come with a framework's wheel, so that envsmith installs no package for them."""
+    return Bundle(version, cuda, "pypi", (), dict.fromkeys(names, Library(Group())), brought=True)
 
 
 def usable_builds(builds: tuple[Build, ...], target: Target, matrix: Matrix) -> list[Build]:
@@ -86,7 +144,8 @@ def cudnn_floor(build: Build, matrix: Matrix) -> str | None:
     """
     if not build.cudnn:
         return None
-    floors = [build.cudnn, *(series(version) for name, version in build.and_cuda if "cudnn" in name)]
+    named = (*build.and_cuda, *build.floors)
+    floors = [build.cudnn, *(series(version) for name, version in named if "cudnn" in name)]
     if "." not in build.cudnn:
         floors += [row.cudnn for row in matrix.tested if row[:2] == (build.platform, series(build.version))]
     return max((floor for floor in floors if within(floor, build.cudnn.partition(".")[0])), key=numbers)
@@ -100,6 +159,7 @@ def _choose_build(
     suits_project = wishes.accepts(of_project, "--python")
     stated = numbers((of_project or "").lstrip("<>=~! "))
     oldest = packaging_facts().oldest_python
+    capped = for_release(matrix.pythons, builds[0].version) if builds else []
 
     def merit(choice: tuple[Build, str]) -> tuple[object, ...]:
         build, python = choice
@@ -109,7 +169,8 @@ def _choose_build(
         suits = suits_project(python)
         bridge = matrix.flavor(build.flavor).bridge
         preferred = (-bridge.pythons.index(python),) if bridge else numbers(python)
-        return at_least(python, oldest), loads, suits, 0 if suits else near, preferred
+        settled = all(at_least(row.newest, python) for row in capped)
+        return at_least(python, oldest), loads, suits, 0 if suits else near, settled, preferred
 
     usable = usable_builds(builds, target, matrix)
     choices = [(build, python) for build in usable for python in build.pythons if wanted(python)]
@@ -121,16 +182,22 @@ def _cudnn_kernels(cudnn: Bundle) -> dict[str, Group]:
     return kernels.loaded_kernels(cudnn, cudnn.libraries)
 
 
-def _choose_libraries(
-    build: Build, floor: str | None, asked: str | None, target: Target, matrix: Matrix
+def choose_libraries(
+    build: Build,
+    floor: str | None,
+    asked: str | None,
+    registry: Registry | None,
+    target: Target,
+    matrix: Matrix,
 ) -> tuple[Bundle | None, Bundle | None]:
     """The toolkit and cuDNN with the fewest faults here. A tie goes to the oldest, which was tested."""
     gpus = {gpu.compute_capability for gpu in target.gpus}
-    registry = matrix.flavor(build.flavor).libraries_from
     wanted = wishes.accepts(asked, "--cuda")
     toolkits = matrix.toolkits[build.platform]
     offered = [each for each in toolkits if wanted(each.version) and registry in (None, each.registry)]
     fitting = [each for each in offered if supplies(each, build)]
+    # A build may accept an older toolkit than it was compiled with, but gets one only when asked.
+    fitting = [each for each in fitting if at_least(each.version, build.cuda or "0")] or fitting
     if not fitting:
         return (offered[-1] if asked and offered else None), None
 
@@ -167,14 +234,19 @@ def _choose_libraries(
 
 def supplies(toolkit: Bundle, build: Build) -> bool:
     has_names = all(name in toolkit.libraries for name in build.toolkit_names)
-    return has_names and at_least(toolkit.version, build.cuda or "0")
+    versions = {package.name: package.version for package in toolkit.packages}
+    new_enough = all(at_least(versions[name], floor) for name, floor in build.floors if name in versions)
+    as_wheels = toolkit.registry == "pypi" or not build.floors
+    return has_names and new_enough and as_wheels and at_least(toolkit.version, least_cuda(build))
+
+
+def least_cuda(build: Build) -> str:
+    """The toolkit that it was compiled with, unless its makers accept an older runtime."""
+    accepted = (series(floor) for name, floor in build.floors if "cuda-runtime" in name)
+    return next(accepted, build.cuda or "0")
 
 
 def meets(cudnn: Bundle, build: Build, floor: str | None) -> bool:
     if floor is None:
         return False
     return within(cudnn.version, floor if build.cudnn_exact else f"{floor}..{numbers(floor)[0]}")
-
-
-def knows(cuda: str, gpu: Capability, matrix: Matrix) -> bool:
-    return gpu <= matrix.cuda(cuda).newest_gpu and at_least(cuda, matrix.architecture(gpu).first_cuda or "0")

@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import pypi_name
-from envsmith.model import Note, Request, Stack
+from envsmith.model import Note, Request, Stack, StackBuild
 from envsmith.resolver import wishes
 
 
@@ -32,16 +32,28 @@ def as_requirement(spec: str, *, conda: bool) -> Requirement | None:
 
 
 def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
-    if not request.leeway:
-        return
+    """Each pin once, with the first build that it clashes with."""
+    found: dict[str, Clash] = {}
+    for build in stack.builds if request.leeway else ():
+        for clash in _clashes(request, build, stack, matrix.of(build.framework)):
+            found.setdefault(clash.spec, clash)
+    return iter(found.values())
+
+
+def _clashes(request: Request, build: StackBuild, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
+    assert request.leeway
     limits = [
         (row.requirement, row.code, f"needs {row.requirement}, or {row.symptom}")
-        for row in for_release(matrix.bounds, stack.build.release)
+        for row in for_release(matrix.bounds, build.release)
         if row.requirement in stack.bounds
     ]
-    builds = matrix.builds[stack.build.release]
-    builds = [b for b in builds if b.distribution == stack.build.distribution and stack.python in b.pythons]
-    required = stack.requirements if stack.build.runs_on else builds[0].requires
+    same = (
+        b
+        for b in matrix.builds[build.release]
+        if (b.distribution, b.variant) == (build.distribution, build.variant)
+    )
+    builds = [each for each in same if stack.python in each.pythons]
+    required = stack.requirements if build.runs_on else builds[0].requires
     limits += [
         (line, "dependency-mismatch", f"requires {line.partition(';')[0]}")
         for line in (*required, *stack.bounds)
@@ -59,7 +71,7 @@ def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
                     not need.marker or need.marker.evaluate(python)
                 )
                 if applies and (pin.specifier & need.specifier).is_unsatisfiable():
-                    yield Clash(spec, code, f"{stack.build} {why}")
+                    yield Clash(spec, code, f"{build} {why}")
                     break
 
 

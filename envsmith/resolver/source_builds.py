@@ -4,9 +4,11 @@ from dataclasses import replace
 
 from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.platforms import is_windows
 from envsmith.model import Note, Target
 from envsmith.resolver.judgement import Judgement
-from envsmith.resolver.plan import Plan, knows
+from envsmith.resolver.kernels import knows
+from envsmith.resolver.plan import Plan
 from envsmith.resolver.rules import code, driver, libraries
 from envsmith.system.versions import within
 
@@ -15,7 +17,7 @@ _MENDED_BY_COMPILING = {"gpu-too-old", "gpu-too-new", "cpu-instruction-missing",
 
 def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why no build of this release would run on the target, as the end of a sentence."""
-    if target.platform != matrix.source_builds.platform and not plan.build:
+    if is_windows(target.platform) and not plan.build:
         return "its source has no GPU support for native Windows either"
     if not plan.build:
         return "the matrix has no build of it to take the libraries from"
@@ -41,6 +43,8 @@ def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
 def kit_obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     """Why envsmith cannot write a kit, even where compiling might help."""
     facts = matrix.source_builds
+    if not facts.eras:
+        return f"there are no kits for {plan.framework.title}"
     if target.platform != facts.platform or not for_release(facts.eras, plan.version):
         first = facts.eras[0].releases.partition("..")[0]
         return f"kits exist for {facts.platform}, from {plan.framework.title} {first} on"

@@ -40,7 +40,21 @@ def accepts(text: str | None, option: str) -> Accepts:
     )
 
 
+def variant_of(text: str, framework: Framework) -> str | None:
+    """cu111 of "1.10.1+cu111", and cuda12 of "0.4.25+cuda12.cudnn89"."""
+    _, plus, local = text.strip().lower().partition("+")
+    if not (plus and framework.has_variants):
+        return None
+    found = re.fullmatch(r"(cpu|cu\d{2,3}|cuda\d\d)(\.[\w.]+)?", local)
+    if not found:
+        message = f'{framework.option}: "+{local}" is not a variant for the CPU or for CUDA'
+        raise InputError(message, hint=f"write it like {framework.version_examples}")
+    return found[1]
+
+
 def accepts_release(text: str | None, framework: Framework) -> Accepts:
+    if text and variant_of(text, framework):
+        text = text.partition("+")[0]
     if text is None or _is_any(text):
         return lambda version: True
     if prefix := prefix_of(text):
@@ -67,7 +81,7 @@ def _specifier(text: str, option: str, examples: str) -> "SpecifierSet":
 
 def is_one_release(text: str) -> bool:
     """Whether it names a series or a version, so that the target has no say in which release is meant."""
-    prefix = prefix_of(text)
+    prefix = prefix_of(text.partition("+")[0])
     return prefix is not None and "." in prefix
 
 
@@ -75,7 +89,8 @@ def flavor_of(request: Request, matrix: Matrix) -> str | None:
     name = (request.flavor or "none").strip().lower()
     if name != "none" and name not in matrix.flavors:
         raise InputError(
-            f'--flavor: there is no "{request.flavor}"', hint=f"the flavors are {', '.join(matrix.flavors)}"
+            f'--flavor: there is no "{request.flavor}"',
+            hint=f"the flavors are {', '.join(matrix.flavors)}" if matrix.flavors else "leave it out",
         )
     return None if name == "none" else name
 
@@ -107,6 +122,9 @@ def releases_for(request: Request, matrix: Matrix) -> list[str]:
         title = matrix.flavors[flavor].title
         hint = f"use {framework.option} {series(known[-1])} with it, or leave out --flavor"
         raise InputError(f"--flavor {flavor} is {title}, and has no {request.release}", hint=hint)
+    named = re.fullmatch(r"[=v ]*(\d{1,4}(?:\.\d{1,4}){1,3})(\.\*|\+.*)?", request.release.strip())
+    if framework.withdrawn and named and within(named[1], framework.withdrawn.releases):
+        return [named[1]]  # It has no builds, and the rules say why.
     raise _unknown(request.release, known, framework.title)
 
 

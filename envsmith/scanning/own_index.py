@@ -13,14 +13,14 @@ if TYPE_CHECKING:
 
 def mirror_of(framework: Framework, settings: Settings) -> str | None:
     """What the site has set in place of the index's own address."""
-    mirror: str | None = getattr(settings, framework.index.setting) if framework.index else None
+    mirror: str | None = getattr(settings, framework.own_index.setting) if framework.own_index else None
     return mirror
 
 
 def variant_files(
     framework: Framework, variant: str, name: str, settings: Settings
 ) -> "list[DistributionPackage]":
-    index = framework.index
+    index = framework.own_index
     assert index
     root = mirror_of(framework, settings) or index.url
     hint = f"set {index.setting} (ENVSMITH_{index.setting.upper()}) to a mirror of {index.url}"

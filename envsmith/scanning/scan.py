@@ -59,7 +59,7 @@ class Scanner:
 
         for platform in on:
             self._run(framework.measurements, builds.published(platform))
-            if framework.index and not self._report.unreached:
+            if framework.own_index and not self._report.unreached:
                 try:
                     self._run(framework.measurements, builds.on_own_index(platform, rows(platform)))
                 except IndexOutOfReach as error:

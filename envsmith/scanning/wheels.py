@@ -1,6 +1,7 @@
 """The user's own wheel, measured like any release."""
 
 from dataclasses import replace
+from functools import cache
 from pathlib import Path
 
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
@@ -31,7 +32,7 @@ def _wheel_row(path: Path, framework: Framework) -> Json:
     if name not in framework.distributions:
         raise InputError(f"{path.name} is not a {framework.title} wheel", hint="give other packages to --pip")
     if not (platforms and python):
-        hint = "envsmith takes wheels for one CPython on x86-64 Linux or Windows"
+        hint = "envsmith takes wheels for one CPython on Linux or Windows"
         raise InputError(f"{path.name} is for another kind of machine or Python", hint=hint)
     file = File(
         registry="pypi",
@@ -57,4 +58,10 @@ def with_wheel(matrix: Matrix, path: Path) -> Matrix:
     ]
     build = build._replace(own=True, flavor=flavor, uploaded=twins[0].uploaded if twins else None)
     of_version = [*matrix.builds.get(build.version, []), build]
-    return replace(matrix, builds=matrix.builds | {build.version: of_version})
+
+    def others(name: str) -> Matrix:
+        """Whoever goes to another framework's matrix and back must find the wheel again."""
+        return changed if name == matrix.framework.name else replace(matrix.of(name), others=others)
+
+    changed = replace(matrix, builds=matrix.builds | {build.version: of_version}, others=cache(others))
+    return changed

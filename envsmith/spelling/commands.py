@@ -15,7 +15,7 @@ _CLEARED = {"--flavor": "none", "--wheel": NO_WHEEL, "--python": "any", "--cuda"
 
 def request_options(request: Request) -> Options:
     single = {
-        framework_named(request.framework).option: request.release,
+        **{framework_named(name).option: release for name, release in request.releases.items()},
         "--flavor": request.flavor,
         "--wheel": request.wheel,
         "--python": request.python,
@@ -73,13 +73,13 @@ def _target_options(original: Target, changed: Target) -> Options:
 def _beside_file(original: Request, changed: Request) -> Options:
     """A recipe or a project's file says the rest. What is given beside it wins."""
     before, after = dict(request_options(original)), dict(request_options(changed))
-    release = framework_named(changed.framework).option
+    releases = [framework_named(name).option for name in changed.releases]
     changes: dict[str, str | None] = {
         option: after.get(option) or _CLEARED[option]
-        for option in (release, *_CLEARED)
+        for option in (*releases, *_CLEARED)
         if before.get(option) != after.get(option)
     }
-    if release in changes and changed.flavor:
+    if changes.keys() & set(releases) and changed.flavor:
         changes["--flavor"] = changed.flavor  # A release overrules all that a project says of its framework.
     if changed.leeway and not changed.leeway.strict:
         changes["--strict"] = None

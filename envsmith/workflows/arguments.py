@@ -51,9 +51,9 @@ def as_request(value: object, name: str) -> Request:
     if not isinstance(value, Request):
         raise wrong(name, value, 'a Request, or a version as text, such as "2.10"')
     variables = value.variables.items() if isinstance(value.variables, Mapping) else value.variables
-    release = "latest" if value.release is None else as_text(value.release, f"Request.{value.framework}")
+    releases = {name: as_text(text, f"Request.{name}") for name, text in value.releases.items()}
     return replace(
-        value.with_release(release),
+        value.with_releases(releases),
         python=optional(as_text, value.python, "Request.python"),
         cuda=optional(as_text, value.cuda, "Request.cuda"),
         flavor=optional(as_text, value.flavor, "Request.flavor"),

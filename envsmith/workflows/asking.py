@@ -8,6 +8,8 @@ from typing import TYPE_CHECKING
 from envsmith.errors import InputError
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Request, Target
+from envsmith.released import FRAMEWORKS
+from envsmith.resolver.guests import pins_on
 from envsmith.spelling.commands import request_options
 from envsmith.system.faults import did_you_mean
 
@@ -38,23 +40,29 @@ class Aim:
     """The recipe's name for it, if it is exactly as the recipe has it."""
 
 
-def overlay(base: Request, given: Request, *, release_given: bool) -> Request:
-    """Options replace a file's versions and its pins of the packages that they name, and add the rest."""
+def overlay(base: Request, given: Request, *, named: dict[str, str]) -> Request:
+    """Options replace a file's versions and its pins of the packages that they name, and add the rest.
+
+    `named` has the releases that an option gave, where `given` may also have the default one.
+    """
     from envsmith.system.requirements import parse_pip
 
     blank = Request()
     changes = {
         each.name: value
         for each in fields(Request)
-        if (value := getattr(given, each.name)) != getattr(blank, each.name) and each.name not in _ADDED
+        if (value := getattr(given, each.name)) != getattr(blank, each.name)
+        and each.name not in (*_ADDED, *FRAMEWORKS)
     }
     # The file's paths start from its own folder, and these from here.
     added = [parse_pip(spec).with_absolute_path(spec) for spec in given.pip]
     pip, conda = _not_replaced(base, given) if given.pip or given.conda else (base.pip, base.conda)
-    release_option = framework_named(given.framework).option
-    shown = tuple(pair for pair in request_options(given) if release_given or pair[0] != release_option)
+    for name in named.keys() - base.releases.keys():
+        pip = tuple(spec for spec in pip if spec not in pins_on(name, pip))
+    unnamed = [framework_named(name).option for name in given.releases if name not in named]
+    shown = tuple(pair for pair in request_options(given) if pair[0] not in unnamed)
     return replace(
-        base.with_release(given.release) if release_given else base,
+        base.with_releases(named),
         **changes,
         options=(*(base.options or ()), *shown),
         pip=(*pip, *added),

@@ -9,21 +9,24 @@ from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
+from envsmith.released import FRAMEWORK
 from envsmith.resolver import resolve as resolver
 from envsmith.spelling.commands import command_for, with_commands, with_options
-from envsmith.system.versions import series
 
 
-def current_matrix(wheel: Path | None = None) -> Matrix:
+def current_matrix(wheel: Path | None = None, framework: str = FRAMEWORK) -> Matrix:
+    """The wheel is one of that framework. Another framework's matrix is loaded only if it is asked for."""
     own = own_folder()
     # The files' times are in the cache's key: a program may scan, or compile its wheel, between calls.
     files = [*own.glob("*.jsonl"), *([wheel] if wheel and wheel.exists() else [])]
-    return _matrix(own, wheel and wheel.absolute(), tuple(file.stat().st_mtime_ns for file in files))
+    return _matrix(
+        own, framework, wheel and wheel.absolute(), tuple(file.stat().st_mtime_ns for file in files)
+    )
 
 
 @cache
-def _matrix(own: Path, wheel: Path | None, _changed: tuple[int, ...]) -> Matrix:
-    matrix = load_matrix([shipped_folder(), own])
+def _matrix(own: Path, framework: str, wheel: Path | None, _changed: tuple[int, ...]) -> Matrix:
+    matrix = load_matrix([shipped_folder(), own], framework)
     if wheel is None:
         return matrix
     from envsmith.scanning.wheels import with_wheel
@@ -31,8 +34,12 @@ def _matrix(own: Path, wheel: Path | None, _changed: tuple[int, ...]) -> Matrix:
     return with_wheel(matrix, wheel)
 
 
+def matrix_for(request: Request) -> Matrix:
+    return current_matrix(request.wheel, request.framework)
+
+
 def resolve_request(request: Request, target: Target, *, alternatives: bool = True) -> Resolution:
-    matrix = current_matrix(request.wheel)
+    matrix = matrix_for(request)
     resolution = with_commands(resolver.resolve(request, target, matrix, alternatives=alternatives))
     on_slurm = any(
         option == "--gpu" and any(map(is_slurm, value.split(","))) for option, value in target.options
@@ -44,13 +51,14 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
 
 
 def objections(stack: Stack, target: Target) -> tuple[Note, ...]:
-    return resolver.verdict_of(stack, target, current_matrix())[1]
+    return resolver.verdict_of(stack, target, current_matrix(framework=stack.build.framework))[1]
 
 
 def default_name(stack: Stack) -> str:
     build = stack.build
     kind = build.flavor or (f"cuda{build.cuda}" if build.cuda else "cpu")
-    return f"{framework_named(build.framework).short_name}{series(build.release)}-{kind}"
+    frameworks = ((framework_named(name), release) for name, release in stack.releases.items())
+    return "-".join([*(each.short_name + each.series(release) for each, release in frameworks), kind])
 
 
 def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple[Note, ...]:

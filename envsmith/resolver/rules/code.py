@@ -25,9 +25,16 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
             yield _libraries_lack(plan, gpu, lacking)
         elif unfit := [group for group in own if not kernels.fit(group, capability)]:
             yield _framework_lacks(plan, gpu, unfit)
+        elif plan.framework.compiles_at_run_time and _compiler_is_too_old(plan, capability, matrix):
+            message = f"It compiles each computation with its CUDA's ptxas, which does not know {gpu.name}."
+            yield Note(code="ptxas-too-old", message=message)
         elif own:
             how = "has machine code" if is_native(plan, capability) else "needs PTX compiled"
             yield f"capability {capability} {how}"
+
+
+def _compiler_is_too_old(plan: Plan, gpu: Capability, matrix: Matrix) -> bool:
+    return bool(plan.toolkit and not kernels.knows(plan.toolkit.version, gpu, matrix))
 
 
 def distinct_gpus(target: Target) -> list[Gpu]:
@@ -37,7 +44,8 @@ def distinct_gpus(target: Target) -> list[Gpu]:
 
 
 def own_groups(plan: Plan) -> tuple[Group, ...]:
-    return kernels.deciding(plan.build.kernels) if plan.build else ()
+    groups = kernels.deciding(plan.build.kernels) if plan.build else ()
+    return groups if plan.framework.old_ptx_counts else tuple(map(kernels.without_old_ptx, groups))
 
 
 def lacking_libraries(plan: Plan, gpu: Capability, matrix: Matrix) -> dict[str, Group]:
@@ -107,8 +115,12 @@ def _framework_lacks(plan: Plan, gpu: Gpu, unfit: list[Group]) -> Note:
         bound = f"their PTX is for sm_{unfit[0].ptx.split()[-1]} alone"
         fate = "CUDA_ERROR_INVALID_PTX"
     else:
-        bound, fate = "they have no PTX", '"no kernel image is available"'
+        bound, fate = (
+            "they have no PTX" + " for later GPUs" * (not plan.framework.old_ptx_counts),
+            '"no kernel image is available"',
+        )
+    which = "Some of its" if plan.build and len(plan.build.kernels) > 1 else "Its"
     message = (
-        f"Some of its kernels end at {newest}, and {bound}. It would list {gpu.name}, then fail with {fate}."
+        f"{which} kernels end at {newest}, and {bound}. It would list {gpu.name}, then fail with {fate}."
     )
     return Note(code="gpu-too-new", message=message, evidence=evidence)

@@ -18,7 +18,8 @@ def allows(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
 
 def known_issues(plan: Plan, target: Target, matrix: Matrix) -> list[KnownIssue]:
     build = plan.build
-    if not build or build.own or (build.flavor and not matrix.flavor(build.flavor).bridge):
+    flavor = matrix.flavor(plan.flavor)
+    if not build or build.own or (build.flavor and not (flavor.bridge or flavor.stands_in)):
         return []  # Reports are of the published builds.
     capabilities = [str(gpu.compute_capability) for gpu in target.gpus if plan.toolkit]
     return [

@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
-from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.platforms import is_arm, is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Note, Target
 from envsmith.resolver.plan import Plan, glibc_needed
@@ -34,4 +34,4 @@ def can_load(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]
 
 def needs_avx(build: Build, matrix: Matrix) -> bool:
     """A wheel does not record this, so the user's own is assumed to suit the user's processor."""
-    return not build.own and within(build.version, matrix.framework.needs_avx)
+    return not (build.own or is_arm(build.platform)) and within(build.version, matrix.framework.needs_avx)

@@ -11,6 +11,10 @@ def are_supplied(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | 
     build, toolkit, cudnn = plan.build, plan.toolkit, plan.cudnn
     if not (build and build.kernels and target.gpus):
         return
+    if plan.brings_cuda:
+        gets = f"gets CUDA {toolkit.version}" if toolkit and not toolkit.brought else "brings those itself"
+        yield f"built with CUDA {build.cuda} and cuDNN {build.cudnn}, and {gets}"
+        return
     yield f"built with CUDA {build.cuda} and cuDNN {plan.cudnn_floor}; it loads {' '.join(build.loads)}"
     if toolkit is None or not supplies(toolkit, build):
         yield _wrong_toolkit(plan)
