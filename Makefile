@@ -77,8 +77,8 @@ scan: install
 test-verdicts: install
 	$(PYTEST) -m heavy tests/compatibility
 
-test-compat: install
-	$(PYTEST) -m "real or heavy" tests/compat
+test-compat: .tools/conda
+	$(PYTEST) -m "real or heavy" tests/compat tests/real/test_compat_everywhere.py
 
 test-matrix: .tools/cuobjdump
 	$(PYTEST) -m heavy tests/binaries tests/matrix

@@ -41,6 +41,7 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Say) -> None
     values = {
         "DOCKER_VARIABLES": "".join(f' \\\n    {name}="{value}"' for name, value in nvidia.items()),
         "TITLE": lock.stack.build.title,
+        "STEPS": f"import train {'bridge ' if lock.stack.build.runs_on else ''}libraries",
         "LIBRARIES": shlex.join(lock.stack.libraries),
         "NEEDS_DRIVER": "yes" if lock.stack.links_driver else "no",
     }

@@ -63,10 +63,11 @@ def inside(root, *command, user="0", variables=()):
 
 
 @pytest.mark.heavy
-def test_the_dockerfile_passes_hadolint_and_its_steps_run(envsmith, shared_cache, fresh_root):
+@pytest.mark.parametrize("flavor", ["none", "compat"])
+def test_the_dockerfile_passes_hadolint_and_its_steps_run(envsmith, shared_cache, fresh_root, flavor):
     import ssl
 
-    envsmith("export", "docker", "--tf", "1.14", "--gpu", "V100", "-o", "image", code=0)
+    envsmith("export", "docker", "--tf", "1.14", "--flavor", flavor, "--gpu", "V100", "-o", "image", code=0)
     run(tool("hadolint"), "image/Dockerfile")
     stages, user, variables = [], "0", []
     for line in Path("image/Dockerfile").read_text().replace("\\\n", " ").splitlines():
@@ -89,7 +90,7 @@ def test_the_dockerfile_passes_hadolint_and_its_steps_run(envsmith, shared_cache
             variables += shlex.split(rest.replace("$PATH", "/usr/bin"))
     assert user != "0" and "NVIDIA_DRIVER_CAPABILITIES=compute,utility" in variables
     assert not (stages[-1] / "usr/local/cuda").exists()
-    code = "import os, tensorflow; print(os.access('/opt/env', os.W_OK))"
+    code = "import os, tensorflow.contrib.rnn; print(os.access('/opt/env', os.W_OK))"
     assert inside(stages[-1], "python", "-c", code, user=user, variables=variables).stdout.strip() == "False"
 
 

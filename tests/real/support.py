@@ -10,6 +10,25 @@ from tests.conftest import WITH_GPU
 
 V100 = "Tesla V100:7.0"
 LIST_GPUS = "import tensorflow as tf; print(len(tf.config.experimental.list_physical_devices('GPU')))"
+# It needs a session, tf.contrib and standalone Keras.
+TF1_PROGRAM = """
+import keras, numpy as np, tensorflow as tf
+
+inputs = np.random.RandomState(0).normal(size=(64, 4)).astype("float32")
+wanted = inputs.sum(axis=1, keepdims=True)
+hidden = tf.contrib.slim.fully_connected(tf.constant(inputs), 8)
+loss = tf.losses.mean_squared_error(wanted, tf.layers.dense(hidden, 1))
+step = tf.train.AdamOptimizer(0.05).minimize(loss)
+with tf.Session() as session:
+    session.run(tf.global_variables_initializer())
+    losses = [session.run([loss, step])[0] for _ in range(40)]
+model = keras.Sequential([keras.layers.Dense(1, input_shape=(4,))])
+model.compile("sgd", "mse")
+fitted = model.fit(inputs, wanted, epochs=20, verbose=0).history["loss"]
+model.save("model.h5")
+keras.models.load_model("model.h5")
+print(tf.__version__, keras.__version__, losses[-1] < losses[0] / 2, fitted[-1] < fitted[0] / 2)
+"""
 # Keeps the two variables that the stand-in driver needs, and no other.
 _BARE = ["sh", "-c", 'exec env -i LD_LIBRARY_PATH="$LD_LIBRARY_PATH" STANDIN_GPUS="$STANDIN_GPUS" "$@"', "sh"]
 

@@ -175,10 +175,10 @@ def test_the_nvidia_flavor_against_a_mock_of_its_index(envsmith, tmp_path):
     packages = Packages(tmp_path)
     packages.upload("nvidia-tensorflow", mock)
     with Mirror(packages) as index:
-        recipe = ("--recipe", ROOT / "recipes" / "tf1-ampere.yml", "--target", "ampere", "-o", "lock")
+        asked = ("--tf", "1.15", "--flavor", "nvidia", "--gpu", "A100,RTX 3090", "-o", "lock")
         ran = envsmith(
             "create",
-            *recipe,
+            *asked,
             "-p",
             "env",
             "--json",

@@ -5,7 +5,7 @@ from pathlib import Path
 import pytest
 
 from tests.conftest import ROOT, tool
-from tests.real.support import LIST_GPUS, run
+from tests.real.support import LIST_GPUS, TF1_PROGRAM, run
 from tests.windows.conftest import windows_path
 from tests.windows.cuda_channel import write_channel
 from tests.windows.set_up_wine import PYTHON
@@ -135,6 +135,13 @@ def test_condas_layout_of_cuda_is_wired_too(windows, matrix):
     assert (ran.json["stack"]["cuda"], "libraries-load" in codes(ran)) == ("11.2", True)
     for cached in (windows.folder.parent / "cache" / "conda").glob("cud*"):
         shutil.rmtree(cached, ignore_errors=True)
+
+
+def test_the_compat_flavor_runs_a_tensorflow_1_program(windows):
+    asked = ("--tf", "1.14", "--flavor", "compat", "--pip", "keras", "--gpu", "none")
+    assert "bridge-works" in codes(windows.envsmith("create", *asked, "-p", "my env", "--json"))
+    (windows.folder / "program.py").write_text(TF1_PROGRAM)
+    assert windows.run("my env/python.exe", "program.py").stdout == "1.14.0 2.2.4 True True\n"
 
 
 def test_directml(windows):

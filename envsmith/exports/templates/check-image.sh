@@ -9,8 +9,9 @@ fi
 scratch=$(mktemp -d)
 trap 'rm -rf "$scratch"' EXIT
 cd "$scratch"
-CUDA_VISIBLE_DEVICES=-1 KERAS_HOME=$scratch /opt/env/bin/python /opt/checks/probe.py import train libraries -- @LIBRARIES@ >said
+CUDA_VISIBLE_DEVICES=-1 KERAS_HOME=$scratch /opt/env/bin/python /opt/checks/probe.py @STEPS@ -- @LIBRARIES@ >said
 cat said
+if grep -q '"error": ' said; then exit 1; fi
 grep -q '"losses"' said
 grep -q '"failed": {}' said
 grep -q '"aborted": {}' said
