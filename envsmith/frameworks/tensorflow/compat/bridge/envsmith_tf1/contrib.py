@@ -1,0 +1,55 @@
+"""`tf.contrib`: 1.15's own Python files, loaded a sub-package at a time, without its compiled libraries."""
+
+import ast
+import importlib
+from types import ModuleType
+from typing import Any, Callable, Dict, List
+
+from .originals import ORIGINALS
+
+_NAME = "tensorflow.contrib"
+
+
+class _Contrib(ModuleType):
+    _places: Dict[str, str]
+
+    def __getattr__(self, name: str) -> Any:
+        if name not in self._places:
+            raise AttributeError(f"module {_NAME!r} has no attribute {name!r}")
+        vars(self)[name] = importlib.import_module(self._places[name])
+        return vars(self)[name]
+
+    def __setattr__(self, name: str, value: Any) -> None:
+        # `tf.contrib.eager` is a module deep inside the package of that name, which must not replace it.
+        package = f"{_NAME}.{name}"
+        if getattr(value, "__name__", None) != package or self._places.get(name, package) == package:
+            super().__setattr__(name, value)
+
+    def __dir__(self) -> List[str]:
+        return list({*vars(self), *self._places})
+
+
+def fill(module: ModuleType) -> None:
+    """Stands in for contrib's `__init__.py`, which takes seconds to import every sub-package."""
+    with open(str(module.__file__), "rb") as file:
+        imports = [node for node in ast.walk(ast.parse(file.read())) if isinstance(node, ast.ImportFrom)]
+    places = {"ffmpeg": f"{_NAME}.ffmpeg"}
+    for node in imports:
+        if str(node.module).startswith(_NAME):
+            places.update({alias.asname or alias.name: f"{node.module}.{alias.name}" for alias in node.names})
+    vars(module).update(_places=places, __all__=sorted(places))
+    module.__class__ = _Contrib
+
+
+def adjust(module: ModuleType) -> None:
+    from . import compiled
+
+    if module.__name__ == f"{_NAME}.util.loader":
+        vars(module)["load_op_library"] = _without_own_libraries(module.load_op_library, compiled.Library())
+    elif "_op_def_lib" in vars(module):
+        compiled.replace_wrappers(module)
+
+
+def _without_own_libraries(load: Callable[[str], Any], stand_in: object) -> Callable[[str], Any]:
+    """Programs load their own ops with this function too."""
+    return lambda path: stand_in if str(path).startswith(ORIGINALS) else load(path)
