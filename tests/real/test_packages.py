@@ -11,7 +11,7 @@ from packaging.version import Version
 from envsmith.scanning.index import Index
 from envsmith.system.http import download, open_session
 from envsmith.system.settings import load_settings
-from tests.conftest import ROOT, tool
+from tests.conftest import tool
 from tests.manual.pages import blocks
 from tests.mirror import Mirror, Packages
 from tests.projects_on_disk import repository

@@ -1,16 +1,13 @@
 """Builds the envsmith-tf1 wheel from this folder and from TensorFlow 1.15's own wheels.
 
-envsmith calls `assemble`. pip calls `build_wheel`, in Python 3.6 or later with nothing installed.
+envsmith calls `assemble`, and so does pip through an environment.yml,
+in Python 3.6 or later with nothing installed.
 """
 
 import base64
 import hashlib
-import json
 import re
 import runpy
-import shutil
-import tempfile
-import urllib.request
 import zipfile
 from pathlib import Path
 from typing import Any
@@ -64,25 +61,6 @@ def answered_distributions(release: str) -> "dict[str, str]":
         if int(series.group(1)) in versions:
             found[name] = versions[int(series.group(1))]
     return found
-
-
-def build_wheel(
-    wheel_directory: str, config_settings: object = None, metadata_directory: object = None
-) -> str:
-    stack = json.loads((_HERE / "stack.json").read_text(encoding="utf-8"))
-    with tempfile.TemporaryDirectory() as downloads:
-        wheels = {wheel["name"]: _download(wheel, Path(downloads)) for wheel in stack["wheels"]}
-        return assemble(stack, wheels, Path(wheel_directory)).name
-
-
-def _download(wheel: "dict[str, str]", folder: Path) -> Path:
-    path = folder / Path(wheel["filename"]).name
-    with urllib.request.urlopen(wheel["url"], timeout=120) as response, path.open("wb") as file:
-        shutil.copyfileobj(response, file)
-    found = hashlib.sha256(path.read_bytes()).hexdigest()
-    if found != wheel["sha256"]:
-        raise ValueError(f"{wheel['filename']} has the SHA-256 {found}, and the lock says {wheel['sha256']}")
-    return path
 
 
 def _originals(wheels: "dict[str, Path]") -> "dict[str, bytes]":
