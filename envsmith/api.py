@@ -3,6 +3,7 @@
 import dataclasses
 from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
+from functools import partial
 from os import PathLike
 
 from envsmith.building.environment import Environment
@@ -20,7 +21,8 @@ from envsmith.workflows.arguments import as_path, as_request, as_text, optional,
 from envsmith.workflows.build import Built
 from envsmith.workflows.create import Creator, Placement
 from envsmith.workflows.locks import Locker
-from envsmith.workflows.resolving import current_matrix, default_name, resolve_request
+from envsmith.workflows.resolving import default_name, matrix_for, resolve_request
+from envsmith.workflows.solving import solve_with_arrivals
 
 Place = str | PathLike[str]
 Gpus = str | Gpu | Sequence[str | Gpu]
@@ -88,18 +90,21 @@ def lock(
     if resolution.stack is None:
         raise IncompatibleError(resolution.summary, hint="see the resolution's reasons and alternatives")
     request, target = as_request(resolution.request, "request"), _as_target(resolution.target)
-    name = optional(as_text, name, "name") or request.name or default_name(resolution.stack)
+    name = optional(as_text, name, "name") or request.name or default_name(resolution.stack, request)
     name = check_name(name, "lock")
     with _own_errors():
         if folder is None:
             checked = dataclasses.replace(resolution, request=request, target=target)
             settings = dataclasses.replace(load_settings(), reuse_answers=not upgrade)
-            return solve_lock(checked, name, current_matrix(request.wheel), settings, progress=progress)
-        place = as_path(folder, "folder")
-        locked = Locker(load_settings(), progress, upgrade=upgrade).lock_into(place, request, target, name)
-    if locked.lock is None:
-        raise IncompatibleError(locked.resolution.summary, hint="resolve it again")
-    return locked.lock
+            solve = partial(solve_lock, name=name, matrix=matrix_for(request), settings=settings, progress=progress)
+            answer, solved = solve_with_arrivals(checked, solve)
+        else:
+            locker = Locker(load_settings(), progress, upgrade=upgrade)
+            locked = locker.lock_into(as_path(folder, "folder"), request, target, name)
+            answer, solved = locked.resolution, locked.lock
+    if solved is None:
+        raise IncompatibleError(" ".join([answer.summary, *(each.message for each in answer.reasons)]), hint="resolve it again, with each framework named")
+    return solved
 
 
 def build(

@@ -220,6 +220,14 @@ class Stack(ReleasedStack):
     def variant(self) -> str | None:
         return next((build.variant for build in self.builds if build.variant), None)
 
+    @property
+    def has_cuda(self) -> bool:
+        """Whether CUDA's libraries are installed. A wheel that holds its own names none in `libraries`."""
+        return any(build.libraries or (build.variant and build.cuda) for build in self.builds)
+
+    def builds_from(self, origin: Origin) -> tuple[StackBuild, ...]:
+        return tuple(build for build in self.builds if build.origin == origin)
+
     def describe(self) -> str:
         builds = [build.describe() for build in self.builds]
         parts = {"Python": self.python, "CUDA": self.cuda, "cuDNN": self.cudnn}

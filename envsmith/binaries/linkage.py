@@ -4,6 +4,8 @@ import io
 import mmap
 import os
 import re
+import struct
+from contextlib import suppress
 from dataclasses import dataclass
 from pathlib import Path
 from typing import IO, Any, cast
@@ -12,6 +14,7 @@ from envsmith.binaries.fatbin import Image
 from envsmith.system.versions import numbers
 
 _ALLOCATED, _EXECUTABLE = 0x2, 0x4
+_GNU_STACK, _MAY_EXECUTE = 0x6474E551, 0x1
 _TEXTS = ("soname", "rpath", "runpath")
 
 
@@ -115,6 +118,18 @@ def _read_pe(image: Image) -> Linkage:
             for section in pe.sections
         ),
     )
+
+
+def executable_stack_flag(library: Path) -> tuple[int, bytes] | None:
+    """Where a 64-bit ELF file asks for an executable stack, and the bytes there that would not."""
+    with library.open("rb") as file, suppress(struct.error):
+        magic, start, size, count = struct.unpack("<6s26xQ14xHH", file.read(58))
+        for position in range(start, start + size * count, size or 1) if magic == b"\x7fELF\2\1" else ():
+            file.seek(position)
+            kind, flags = struct.unpack("<II", file.read(8))
+            if kind == _GNU_STACK and flags & _MAY_EXECUTE:
+                return position + 4, struct.pack("<I", flags & ~_MAY_EXECUTE)
+    return None
 
 
 def search_folders(search_path: str | None, origin: Path) -> list[Path]:

@@ -39,7 +39,7 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
             f'if [ -z "${{{variable}+set}}" ]; then export {variable}={shlex.quote(value)} {flag}=1; fi'
         )
         off.append(f'if [ -n "${{{flag}-}}" ]; then unset {variable} {flag}; fi')
-    if lock.stack.libraries:
+    if lock.stack.has_cuda:
         # LD_LIBRARY_PATH is searched before the links, so if the user has set it, ours go first in it.
         lead = '"$CONDA_PREFIX"/' + (layout.cuda_root / "lib").relative_to(layout.prefix).as_posix() + ":"
         on.append(

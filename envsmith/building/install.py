@@ -4,6 +4,7 @@ from contextlib import nullcontext
 from dataclasses import replace
 from functools import partial
 
+from envsmith.building.executable_stack import clear_executable_stacks
 from envsmith.building.layout import Layout
 from envsmith.building.pip_guard import write_pip_guard
 from envsmith.building.pypi_install import PypiInstaller, fetching_wheels, redact_origins
@@ -15,6 +16,7 @@ from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.solving.conda_install import install_conda
+from envsmith.solving.own_wheels import as_served_here
 from envsmith.system.credentials import with_credentials
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
@@ -28,14 +30,15 @@ def install(
     lock: Lock, layout: Layout, settings: Settings, progress: Progress, files: Unpacked | None, thorough: bool
 ) -> None:
     """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again."""
-    if lock.stack.libraries:
+    if lock.stack.has_cuda:
         # NVIDIA's conda packages say this from their post-link scripts, which are not run.
         nvidia = packaging_facts()
         progress.say(
             "By downloading and using CUDA and cuDNN you accept NVIDIA's licences:\n"
             f"  {nvidia.cuda_licence}\n  {nvidia.cudnn_licence}"
         )
-    private = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi)
+    served = lock.pypi if files else as_served_here(lock, settings)
+    private = tuple(replace(each, url=with_credentials(each.url)) for each in served)
     pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)
     with progress.step(f"Installing {len(lock.pypi)} PyPI packages", len(lock.pypi)) as advance:
         with nullcontext() if files else fetching_wheels(lock, settings):
@@ -49,6 +52,7 @@ def install(
         with scratch_in(settings.cache_dir) as scratch:
             pypi.install_wheels([Fetcher(lock, scratch, settings, progress).bridge_wheel()])
     redact_origins(layout.site_packages)
+    clear_executable_stacks(layout)
     wire(lock, layout)
     write_pip_guard(lock, layout)
     make_python_for_r(layout)

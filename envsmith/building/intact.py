@@ -5,12 +5,15 @@ import contextlib
 import csv
 import hashlib
 import os
+import re
 from collections import Counter
 from collections.abc import Collection
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from packaging.utils import canonicalize_name
+
+from envsmith.system.files import sha256_of, write_text
 
 Listed = tuple[str, str, str]
 """A row of RECORD: a path, its digest and its size."""
@@ -32,6 +35,17 @@ def damaged_wheels(site_packages: Path, names: Collection[str], *, thorough: boo
 
     with ThreadPoolExecutor(os.cpu_count() if thorough else 1) as pool:
         return [name for name, damaged in zip(names, pool.map(is_damaged, names), strict=True) if damaged]
+
+
+def record_again(file: Path, site_packages: Path) -> None:
+    """Puts right the row of a file that envsmith has changed, in whichever RECORD lists it."""
+    name = file.relative_to(site_packages).as_posix()
+    digest = base64.urlsafe_b64encode(bytes.fromhex(sha256_of(file))).decode().rstrip("=")
+    row = f"{name},sha256={digest},{file.stat().st_size}"
+    for record in site_packages.glob("*.dist-info/RECORD"):
+        before = record.read_text(encoding="utf-8")
+        if (after := re.sub(rf"(?m)^{re.escape(name)},.*", lambda _: row, before)) != before:
+            write_text(record, after)
 
 
 def _rows(record: Path) -> list[Listed]:

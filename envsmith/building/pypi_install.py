@@ -1,9 +1,6 @@
 """Installing a lock's PyPI packages with uv: just those, each with its hash checked."""
 
-import base64
-import hashlib
 import json
-import re
 import sys
 import tempfile
 from collections.abc import Iterable, Iterator, Sequence
@@ -12,7 +9,7 @@ from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from envsmith.building.intact import damaged_wheels
+from envsmith.building.intact import damaged_wheels, record_again
 from envsmith.building.layout import Layout
 from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
@@ -144,13 +141,8 @@ def redact_origins(site_packages: Path) -> None:
         origin = json.loads(note.read_bytes())
         if (public := redact(origin.get("url", ""))) == origin.get("url", ""):
             continue
-        write_text(note, text := json.dumps(origin | {"url": public}))
-        digest = base64.urlsafe_b64encode(hashlib.sha256(text.encode()).digest()).decode().rstrip("=")
-        record = note.with_name("RECORD")
-        row = rf"(?m)^({re.escape(note.parent.name)}/direct_url\.json),.*"
-        write_text(
-            record, re.sub(row, rf"\1,sha256={digest},{len(text)}", record.read_text(encoding="utf-8"))
-        )
+        write_text(note, json.dumps(origin | {"url": public}))
+        record_again(note, site_packages)
 
 
 def _install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: Path) -> list[str]:

@@ -28,6 +28,7 @@ _LIBDEVICE = "libdevice.10.bc"
 class Wiring(NamedTuple):
     loaders: str
     longest_path: int
+    executable_stack: str = ""
 
 
 def wiring_of(framework: str) -> Wiring:
@@ -56,7 +57,7 @@ def add_late_links(lock: Lock, layout: Layout) -> list[Path]:
 def broken_wiring(lock: Lock, layout: Layout) -> list[Path]:
     """What `wire` made and is gone or leads nowhere, except late links, which `verify` checks itself."""
     made = [layout.site_packages / f"{_STARTUP}{suffix}" for suffix in (".py", ".pth")]
-    for name in lock.stack.libraries:
+    for name in _library_names(lock):
         if not layout.windows:
             made.append(layout.cuda_root / "lib" / name)
         elif not any((folder / name).exists() for folder in layout.path_folders):
@@ -68,6 +69,10 @@ def planned_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     """Each link, and the file that it stands for."""
     links = _main_links(lock, layout)
     return links | _late_links(links, lock, layout)
+
+
+def _library_names(lock: Lock) -> list[str]:
+    return list(dict.fromkeys(name for build in lock.stack.builds for name in build.libraries))
 
 
 def _make(links: dict[Path, Path], layout: Layout) -> None:
@@ -94,7 +99,10 @@ def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path
     files = {original.name: original for original in main.values()} | {DRIVER: _driver_alias(layout)}
     present = {*main, *main.values()}
     links: dict[Path, Path] = {}
-    for late in late_libraries(layout.platform, lock.stack.cuda, lock.stack.cudnn):
+    builds = lock.stack.builds
+    for late in (
+        each for build in builds for each in late_libraries(layout.platform, build.cuda, build.cudnn)
+    ):
         if late.real_name in files:
             wanted = {name: files[name] for name in fnmatch.filter(files, late.beside)}
             wanted[late.name] = files[late.real_name]
@@ -104,12 +112,12 @@ def _late_links(main: dict[Path, Path], lock: Lock, layout: Layout) -> dict[Path
 
 
 def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
-    if not lock.stack.libraries:
+    if not lock.stack.has_cuda:
         return {}
     # A framework looks beside its own libraries, also when R embeds Python. Python's RPATH covers lib/,
     # for NVIDIA's libraries that load one another. The CUDA root has nothing else, so it can go on
     # LD_LIBRARY_PATH without breaking ssh.
-    patterns = (wiring_of(build.framework).loaders for build in lock.stack.builds)
+    patterns = filter(None, (wiring_of(build.framework).loaders for build in lock.stack.builds))
     beside = {_searched_by(file, layout) for each in patterns for file in layout.site_packages.glob(each)}
     folders = [*sorted(beside), layout.conda_libraries, layout.cuda_root / "lib"]
     # Windows has no RPATH. There the start-up script puts the DLLs' own folders on PATH.
@@ -142,7 +150,7 @@ def _cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
             files += [layout.prefix / name for name in json.loads(record.read_bytes())["files"]]
     files = [file for file in files if file.parent == layout.conda_libraries]
     # A metapackage's libraries are in the packages that it depends on.
-    files += [file for name in lock.stack.libraries if (file := layout.conda_libraries / name).exists()]
+    files += [file for name in _library_names(lock) if (file := layout.conda_libraries / name).exists()]
     for folder in layout.wheel_libraries:
         files += [file for file in sorted(folder.iterdir()) if not file.is_symlink()]
     return list({file.name: file for file in files if file.match(layout.row.library_pattern)}.values())

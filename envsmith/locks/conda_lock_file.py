@@ -101,7 +101,8 @@ def parse_conda_lock(data: Any, path: Path) -> Lock:
         for number in (stack.python, *filter(None, (stack.glibc, stack.min_driver, lock.target.driver))):
             _checked(number, _NUMBER)
         names = [word for build in stack.builds for word in (build.release, build.distribution)]
-        for word in (*names, *lock.lifted, *filter(None, (stack.cuda, stack.cudnn))):
+        names += [word for b in stack.builds for word in (b.variant, b.cuda, b.cudnn) if word]
+        for word in (*names, *lock.lifted):
             _checked(word, _WORD)
     except (KeyError, TypeError, ValueError, AttributeError, RecursionError) as error:
         raise InputError(f"{path} is damaged: {type(error).__name__}: {error}", hint=_AGAIN) from None

@@ -6,19 +6,24 @@ import os
 from pathlib import Path
 
 from envsmith.model import Json, Request, Target
-from envsmith.released import FRAMEWORK
+from envsmith.released import FRAMEWORKS
 from envsmith.system.credentials import withhold
 from envsmith.system.files import sha256_of
 from envsmith.system.requirements import parse_pip
 from envsmith.system.secrets import redact
 
-_CLEARING_WORDS = {FRAMEWORK: (), "python": ("any", "latest"), "cuda": ("any", "latest"), "flavor": ("none",)}
+_CLEARING_WORDS: dict[str, tuple[str, ...]] = {
+    **dict.fromkeys(FRAMEWORKS, ()),
+    "python": ("any", "latest"),
+    "cuda": ("any", "latest"),
+    "flavor": ("none",),
+}
 """The inputs whose case does not matter, and for each the words that mean the same as leaving it out."""
 
 
 def describe_inputs(request: Request, target: Target) -> Json:
     described = {
-        request.framework: _compact(request.release),
+        **{name: _compact(release) for name, release in request.releases.items()},
         "python": _compact(request.python),
         "cuda": _compact(request.cuda),
         "flavor": request.flavor,

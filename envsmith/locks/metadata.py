@@ -10,10 +10,22 @@ from datetime import date
 from typing import Any, TypeVar, get_args
 
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.matrix.frameworks import bridge_of
-from envsmith.matrix.platforms import platforms
-from envsmith.model import Capability, Gpu, Json, Note, Package, Registry, Stack, StackBuild, Target, Verdict
-from envsmith.released import FRAMEWORK, TITLE, released_fields
+from envsmith.matrix.frameworks import bridge_of, framework_named
+from envsmith.matrix.platforms import is_arm, platforms
+from envsmith.model import (
+    Capability,
+    Gpu,
+    Json,
+    Note,
+    Origin,
+    Package,
+    Registry,
+    Stack,
+    StackBuild,
+    Target,
+    Verdict,
+)
+from envsmith.released import FRAMEWORK, FRAMEWORKS, released_fields
 
 FORMAT = 2
 """The newest. A lock is written in the oldest format that can hold it, so that older releases read it."""
@@ -56,7 +68,8 @@ def write_metadata(lock: Lock) -> dict[str, str]:
 
 
 def _format_of(lock: Lock) -> int:
-    return 2 if lock.stack.build.runs_on else 1
+    is_plain = list(lock.stack.releases) == [FRAMEWORK] and not lock.stack.build.runs_on
+    return 1 if is_plain and not is_arm(lock.target.platform) else 2
 
 
 def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
@@ -94,19 +107,11 @@ def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
 
 
 def _write_stack(stack: Stack) -> Json:
-    (build,) = stack.builds
+    """Format 1 has its one framework's build among the stack's own keys. The others go under `builds`."""
+    builds = {build.framework: _write_build(build) for build in stack.builds}
     written = {
-        FRAMEWORK: build.release,
-        "distribution": build.distribution,
-        "flavor": build.flavor,
-        "runs_on": build.runs_on,
-        "own_wheel": build.own_wheel,
-        "cuda": build.cuda,
-        "cudnn": build.cudnn,
-        "libraries": build.libraries,
-        "kernels": build.kernels,
-        "links_driver": build.links_driver,
-        "needs_avx": build.needs_avx,
+        **builds.pop(FRAMEWORK, {}),
+        "builds": builds,
         "python": stack.python,
         "min_driver": stack.min_driver,
         "packages": [
@@ -126,12 +131,34 @@ def _write_stack(stack: Stack) -> Json:
     return {key: value for key, value in written.items() if value}
 
 
-def _read_stack(data: Json) -> Stack:
+def _write_build(build: StackBuild) -> Json:
+    written = {
+        build.framework: build.release,
+        "distribution": build.distribution,
+        "variant": build.variant,
+        "origin": build.origin != "pypi" and build.origin,
+        "flavor": build.flavor,
+        "runs_on": build.runs_on,
+        "own_wheel": build.own_wheel,
+        "cuda": build.cuda,
+        "cudnn": build.cudnn,
+        "libraries": build.libraries,
+        "kernels": build.kernels,
+        "links_driver": build.links_driver,
+        "needs_avx": build.needs_avx,
+    }
+    return {key: value for key, value in written.items() if value}
+
+
+def _read_build(name: str, data: Json) -> StackBuild:
+    framework = framework_named(name)
     build = StackBuild(
-        framework=FRAMEWORK,
-        title=TITLE,
-        release=_as(str, data[FRAMEWORK]),
+        framework=name,
+        title=framework.title,
+        release=_as(str, data[name]),
         distribution=_as(str, data["distribution"]),
+        variant=_text_or_none(data.get("variant")),
+        origin=_one_of(get_args(Origin), data.get("origin", "pypi")),
         flavor=_text_or_none(data.get("flavor")),
         runs_on=_text_or_none(data.get("runs_on")),
         own_wheel=_as(bool, data.get("own_wheel", False)),
@@ -144,8 +171,17 @@ def _read_stack(data: Json) -> Stack:
     )
     if bool(build.runs_on) != bool(bridge_of(build)):
         raise ValueError(f"unexpected flavor {build.flavor!r}")
+    if build.origin == "index" and not (framework.own_index and build.variant):
+        raise ValueError(f"unexpected origin {build.origin!r}")
+    return build
+
+
+def _read_stack(data: Json) -> Stack:
+    others = data.get("builds", {})
+    described = others | ({FRAMEWORK: data} if FRAMEWORK in data or not others else {})
+    builds = tuple(_read_build(name, described[name]) for name in sorted(described, key=FRAMEWORKS.index))
     return Stack(
-        builds=(build,),
+        builds=builds,
         python=_as(str, data["python"]),
         min_driver=_text_or_none(data.get("min_driver")),
         packages=tuple(map(_read_package, data.get("packages", []))),
@@ -158,7 +194,7 @@ def _read_stack(data: Json) -> Stack:
         requirements=_texts(data.get("requirements", [])),
         variables=tuple((name, text) for name, text in map(_texts, data.get("variables", []))),
         missing_channel=_text_or_none(data.get("missing_channel")),
-        **released_fields([build]),
+        **released_fields(builds),
     )
 
 

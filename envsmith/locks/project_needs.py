@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import pypi_name
-from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.platforms import is_windows, platforms
 from envsmith.projects.files.declared import Declared, read_declared
 from envsmith.system.settings import Settings
 
@@ -98,6 +98,6 @@ def _marker_values(lock: Lock) -> dict[str, str]:
         "implementation_version": python,
         "sys_platform": "win32" if windows else "linux",
         "platform_system": "Windows" if windows else "Linux",
-        "platform_machine": "AMD64" if windows else "x86_64",
+        "platform_machine": platforms()[lock.target.platform].machine,
         "os_name": "nt" if windows else "posix",
     }

@@ -57,7 +57,9 @@ def _link_wheel(lock: Lock) -> bytes | None:
         for late in late_libraries(lock.target.platform, stack.cuda, stack.cudnn)
         if late.name != late.real_name
     }
-    if not files or not any(each.source == "pypi" and "cudnn" in each.name for each in stack.packages):
+    wheels = [each.name for each in stack.packages if each.source == "pypi"]
+    wheels += [each.name for each in lock.pypi if stack.variant]  # Such a build may pin cuDNN itself.
+    if not files or not any(name.startswith("nvidia-cudnn") for name in wheels):
         return None
     return wheel_bytes("envsmith-links", "1", "linux_x86_64", files)
 

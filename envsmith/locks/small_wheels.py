@@ -1,15 +1,18 @@
 """Writing the small wheels and archives that envsmith makes up itself."""
 
 import io
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping
 
 _UNIX = 3
 
 
-def wheel_bytes(name: str, version: str, platform_tag: str, files: dict[str, bytes]) -> bytes:
+def wheel_bytes(
+    name: str, version: str, platform_tag: str, files: dict[str, bytes], requires: Iterable[str] = ()
+) -> bytes:
     info, pure = f"{name.replace('-', '_')}-{version}.dist-info", str(platform_tag == "any").lower()
+    needs = "".join(f"Requires-Dist: {line}\n" for line in requires)
     texts = {
-        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n",
+        f"{info}/METADATA": f"Metadata-Version: 2.1\nName: {name}\nVersion: {version}\n{needs}",
         f"{info}/WHEEL": f"Wheel-Version: 1.0\nRoot-Is-Purelib: {pure}\nTag: py3-none-{platform_tag}\n",
     }
     texts[f"{info}/RECORD"] = "".join(f"{path},,\n" for path in (*files, *texts, f"{info}/RECORD"))

@@ -191,8 +191,11 @@ class Alternatives:
                 self._add("flavor", _SAME_CODE, summary, published)
 
     def _other_releases(self) -> None:
+        has_variant = any(way.kind == "variant" for _, way in self._found)
         for upwards in (True, False):
             for found in self._candidates.nearest_releases(self._target, upwards=upwards):
+                if has_variant and "declared" in found.drawbacks:
+                    continue  # It changes more than the other variant does, and is no better known.
                 verb = "Upgrade to" if upwards else "Go back to"
                 summary = f"{verb} {found.request.release}"
                 if upwards and (last := self._last_as_good(found)):

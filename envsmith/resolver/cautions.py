@@ -62,8 +62,8 @@ def _newer_libraries(plan: Plan) -> Iterator[Note]:
 def unmeasured(plan: Plan) -> Iterator[Note]:
     if plan.build and plan.build.declared and plan.build.kernels and plan.framework.own_index:
         message = (
-            f"The {plan.build.variant} build is on {plan.framework.own_index.title}. This answer rests on what "
-            "its makers declare; where that index can be reached, `envsmith matrix scan "
+            f"The {plan.build.variant} build is on {plan.framework.own_index.title}. This answer rests on "
+            "what its makers declare; where that index can be reached, `envsmith matrix scan "
             f"{plan.framework.option} {plan.version}` measures it."
         )
         yield Note(code="not-measured", message=message, evidence=(plan.build.declared,))

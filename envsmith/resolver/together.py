@@ -51,7 +51,7 @@ class Together:
         return tuple(judge(part, self._target, self._matrix.of(name)) for name, part in self.parts.items())
 
     def best(self, releases: dict[str, list[str]] | None = None) -> Team | None:
-        """The first framework gets its newest release, then the second. `releases` replace those asked for."""
+        """The newest release of the first framework, then of the next. `releases` replace those asked."""
         return next(self._teams((), releases or {}), None)
 
     def why_not(self, team: Team) -> Note | None:

@@ -23,11 +23,30 @@ def variant_files(
     index = framework.own_index
     assert index
     root = mirror_of(framework, settings) or index.url
-    hint = f"set {index.setting} (ENVSMITH_{index.setting.upper()}) to a mirror of {index.url}"
     if root == NO_INDEX:
-        raise IndexOutOfReach(f"{index.title} is switched off by the setting {index.setting}", hint=hint)
+        raise out_of_reach(framework, f"is switched off by the setting {index.setting}")
     address, mark, query = root.partition("?")
-    try:
-        return index_files(name, settings, f"{address.rstrip('/')}/{variant}/{mark}{query}")
-    except NotFetched as error:
-        raise IndexOutOfReach(f"{index.title} cannot be reached: {error.message}", hint=hint) from None
+    url = f"{address.rstrip('/')}/{variant}/{mark}{query}"
+
+    def ask() -> "list[DistributionPackage] | NotFetched":
+        try:
+            return index_files(name, settings, url)
+        except NotFetched as error:
+            return error
+
+    # A failure is kept too, so that one run waits only once for a server that never answers.
+    answer = settings.once(("own index", name, url), ask)
+    if not isinstance(answer, NotFetched):
+        return answer
+    if answer.report.status and root != index.url:
+        raise answer  # The site's mirror wants a login.
+    if answer.report.status and name != framework.plain:
+        return []  # The index itself says 403 of a page that it lacks.
+    raise out_of_reach(framework, f"cannot be reached ({answer.message})")
+
+
+def out_of_reach(framework: Framework, how: str) -> IndexOutOfReach:
+    index = framework.own_index
+    assert index
+    hint = f"set {index.setting} (ENVSMITH_{index.setting.upper()}) to a mirror of {index.url}"
+    return IndexOutOfReach(f"{index.title} {how}", hint=hint)

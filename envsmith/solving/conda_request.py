@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterable
 from contextlib import suppress
+from dataclasses import replace
 
 from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
@@ -12,7 +13,8 @@ from envsmith.errors import InputError, Report, SolveError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import conda_renames, packaging_facts
-from envsmith.model import Package, Request, Stack, Target
+from envsmith.matrix.variants import CPU, cuda_of
+from envsmith.model import Package, Request, Stack, StackBuild, Target
 from envsmith.solving.conda_solver import CondaSolver
 from envsmith.system.requirements import check_channel, check_conda
 from envsmith.system.secrets import redact
@@ -35,7 +37,9 @@ class CondaRequest:
         self.channels = list(dict.fromkeys([CONDA_FORGE, *(channel.rstrip("/") for channel in extra)]))
         self._request, self._stack, self._platform = request, stack, target.platform
         self._kept = previous.conda if previous else ()
-        self._solver = CondaSolver(self.channels, target.platform, stack.glibc, settings)
+        self._builds = stack.builds_from("conda")
+        cuda = next((cuda_of(build.variant or CPU) for build in self._builds), None)
+        self._solver = CondaSolver(self.channels, target.platform, stack.glibc, settings, cuda)
         self._cuda = [each for each in stack.packages if each.source == "conda"]
         self._frameworks = [framework_named(build.framework) for build in stack.builds]
 
@@ -47,10 +51,13 @@ class CondaRequest:
                 raise InputError(f"{clash} would be a second {framework.title}", hint=hint)
         _check_none_needs_its_script(map(name_of, asked))
         specs = [f"python {self._stack.python}.*", "pip", *map(self._spec, self._cuda), *asked]
+        specs += [_of_variant(build.distribution, f"=={build.release}", build) for build in self._builds]
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
         limits = [*map(Requirement, self._stack.bounds), *companions, *needs]
-        constraints = [f"{name} <0a0" for each in self._frameworks for name in each.conda_packages]
+        own = {build.distribution for build in self._builds}
+        others = [name for each in self._frameworks for name in each.conda_packages if name not in own]
+        constraints = [f"{name} <0a0" for name in others]
         constraints += [spec for requirement in limits for spec in _as_conda(requirement)]
         day = self._request.exclude_newer or self._stack.cutoff
         try:
@@ -59,6 +66,24 @@ class CondaRequest:
             raise self._explain(error, asked, limits) from None
         _check_none_needs_its_script(record.name.normalized for record in records)
         return records
+
+    def with_add_ons(self, request: Request, needed: Iterable[Requirement]) -> Request:
+        """An add-on from PyPI does not load into conda's build of a framework, so conda's takes its place."""
+        builds = {name: build for build in self._builds for name in framework_named(build.framework).paired}
+        paired = {each.name: each.specifier for each in map(Requirement, self._stack.companions)}
+        specs = {}
+        for each in needed:
+            if build := builds.get(name := canonicalize_name(each.name)):
+                specs[name] = spec = _of_variant(name, str(paired.get(name, "*")), build)
+                if not any(matches(record, spec) for record in self._solver.records([name])):
+                    raise Unsatisfiable(
+                        f"conda-forge has no {name} for {build.describe()}, and PyPI's would not load into it",
+                        Report(frozenset([name])),
+                        hint=f"drop {name}, or choose a release or variant of {build.title} that is a wheel",
+                        code="companion-mismatch",
+                    )
+        kept = (spec for spec in request.conda if name_of(spec) not in specs)
+        return replace(request, conda=(*kept, *specs.values())) if specs else request
 
     def versions(self, name: str) -> list[Version]:
         """Those that are not built for another Python, oldest first."""
@@ -97,6 +122,11 @@ class CondaRequest:
         option = self._frameworks[0].option
         hint = f"loosen or drop {culprits}, take it from PyPI with --pip, or choose another release with "
         return Unsatisfiable("\n".join(lines), error.report, hint=hint + option, code=error.code)
+
+
+def _of_variant(name: str, versions: str, build: StackBuild) -> str:
+    """conda-forge starts a build's string with its CUDA, as in cuda112py39h4de5995_1."""
+    return f"{name} {versions} cuda{str(build.variant).removeprefix('cu')}*"
 
 
 def _as_conda(requirement: Requirement) -> list[str]:

@@ -19,8 +19,17 @@ from envsmith.tools.rattler.repodata import CondaVersion, Record, Repodata, name
 class CondaSolver:
     """Solves for one platform and glibc. In one run, solvers of the same channels share their work."""
 
-    def __init__(self, channels: Sequence[str], platform: str, glibc: str | None, settings: Settings) -> None:
-        self._settings, self._glibc, self._virtual = settings, glibc, _virtual_packages(platform, glibc)
+    def __init__(
+        self,
+        channels: Sequence[str],
+        platform: str,
+        glibc: str | None,
+        settings: Settings,
+        cuda: str | None = None,
+    ) -> None:
+        """`cuda` is what the driver is said to support, for packages that install only where there is one."""
+        self._settings = settings
+        self._virtual = _virtual_packages(platform, glibc) | ({"__cuda": cuda} if cuda else {})
         self._repodata = settings.once(
             ("repodata", *channels, platform), lambda: _open(channels, platform, settings)
         )
@@ -39,7 +48,14 @@ class CondaSolver:
         It is a version's first appearance that counts, since conda-forge rebuilds old versions years later.
         Packages in `kept` stay as they are unless something else needs them to move.
         """
-        asked = (self._repodata, self._glibc, day, tuple(specs), tuple(constraints), tuple(kept))
+        asked = (
+            self._repodata,
+            tuple(self._virtual.items()),
+            day,
+            tuple(specs),
+            tuple(constraints),
+            tuple(kept),
+        )
         return self._settings.once(asked, lambda: self._solve_and_age(day, specs, constraints, kept))
 
     def _solve_and_age(

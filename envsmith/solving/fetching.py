@@ -16,6 +16,7 @@ from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.frameworks import bridge_of
+from envsmith.solving.own_wheels import as_served_here
 from envsmith.solving.uv_setup import nvidia_index
 from envsmith.solving.wheel_building import build_wheel, check_out
 from envsmith.system.credentials import with_credentials
@@ -43,7 +44,9 @@ class Fetcher:
             ThreadPoolExecutor(_AT_ONCE) as pool,
         ):
             conda = list(pool.map(lambda each: self.conda_file(each, advance), lock.conda))
-            fetched = list(pool.map(lambda each: self.fetch(each, advance), lock.pypi))
+            fetched = list(
+                pool.map(lambda each: self.fetch(each, advance), as_served_here(lock, self._settings))
+            )
         wheels = {}
         for package, file in zip(lock.pypi, fetched, strict=True):
             wheel = self.wheel_of(package, file, portable=portable)

@@ -29,7 +29,7 @@ def uv_platform(platform: Platform, glibc: str | None) -> str:
 
 def read_pylock(path: Path, stack: Stack, platform: Platform) -> list[tuple[PypiPackage, int]]:
     """Each package, with its size in bytes where the index gives one."""
-    best_first = tags.create_compatible_tags_selector(_tags(stack.python, stack.glibc, platform))
+    best_first = tags.create_compatible_tags_selector(installable_tags(stack.python, stack.glibc, platform))
     measured = {package.sha256 for package in stack.packages if package.sha256}
 
     def best(wheels: Iterable[PackageWheel]) -> PackageWheel:
@@ -96,7 +96,7 @@ def _glibc_minor(glibc: str | None) -> int:
     return max((known for known in _UV_GLIBC_MINORS if known <= minor), default=_UV_GLIBC_MINORS[0])
 
 
-def _tags(python: str, glibc: str | None, platform: Platform) -> list[tags.Tag]:
+def installable_tags(python: str, glibc: str | None, platform: Platform) -> list[tags.Tag]:
     """Those of the wheels that can be installed, best first."""
     major, minor = map(int, python.split(".")[:2])
     systems = [platforms()[platform].wheel_tag]
@@ -104,7 +104,8 @@ def _tags(python: str, glibc: str | None, platform: Platform) -> list[tags.Tag]:
         names = [
             [f"manylinux_2_{each}", _LEGACY_MANYLINUX.get(each)] for each in range(_glibc_minor(glibc), 4, -1)
         ]
-        systems = [f"{name}_x86_64" for pair in names for name in pair if name] + ["linux_x86_64"]
+        machine = platforms()[platform].machine
+        systems = [f"{name}_{machine}" for pair in names for name in pair if name] + [f"linux_{machine}"]
     interpreter = f"cp{major}{minor}"
     abi = interpreter + ("m" if (major, minor) < (3, 8) else "")
     return [

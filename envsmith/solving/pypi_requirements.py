@@ -5,6 +5,7 @@ from packaging.utils import canonicalize_name
 
 from envsmith.errors import InputError
 from envsmith.locks.lock import PypiPackage
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Request, Stack
 from envsmith.system.credentials import with_credentials
 from envsmith.system.requirements import PipRequirement, parse_pip
@@ -14,11 +15,19 @@ from envsmith.system.secrets import redact
 def stack_pins(stack: Stack, request: Request) -> dict[str, str]:
     """The frameworks and NVIDIA's wheels, by name. The resolver chose them, so no cut-off applies."""
     # The base of a bridge is solved apart.
-    pins = {b.distribution: f"{b.distribution}=={b.release}" for b in stack.builds if not b.runs_on}
+    wheels = [build for build in stack.builds if not build.runs_on and build.origin != "conda"]
+    pins = {build.distribution: f"{build.distribution}=={build.release}" for build in wheels}
     pins |= {each.name: f"{each.name}=={each.version}" for each in stack.packages if each.source == "pypi"}
     if request.wheel:
         pins[stack.build.distribution] = request.wheel.absolute().as_uri()
     return {canonicalize_name(name): pin for name, pin in pins.items()}
+
+
+def shared_libraries(stack: Stack) -> list[Requirement]:
+    """NVIDIA's wheels that the resolver chose for all frameworks, where one of them would pin older ones."""
+    pins_its_own = any(framework_named(build.framework).wheels_bring_cuda for build in stack.builds)
+    chosen = (each for each in stack.packages if each.source == "pypi" and each.name.startswith("nvidia-"))
+    return [Requirement(f"{each.name}=={each.version}") for each in chosen if pins_its_own]
 
 
 def user_requirements(request: Request) -> list[PipRequirement]:

@@ -1,11 +1,15 @@
 """Solving PyPI packages with uv, as of the release's own time."""
 
+import re
 from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import reduce
+from operator import and_
 from pathlib import Path
 
 from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from envsmith.errors import Report, SolveError, ToolError, Unsatisfiable
@@ -16,9 +20,11 @@ from envsmith.solving import pylock
 from envsmith.solving.bridge_base import Base, solve_base
 from envsmith.solving.cutoff import Cutoff
 from envsmith.solving.index_pages import has_wheels, offers_wheels
+from envsmith.solving.own_wheels import OwnWheels
 from envsmith.solving.pypi_requirements import (
     index_requirements,
     requirement_line,
+    shared_libraries,
     stack_pins,
     user_requirements,
 )
@@ -59,6 +65,7 @@ class PypiSolver:
         self._uv = uv_for(stack, settings)
         self._kept = list(previous.pypi) if previous else []
         self.warnings: list[Note] = []
+        self._own = OwnWheels(stack, platform, self._kept, settings)
 
         pins, users = stack_pins(stack, request), user_requirements(request)
         self.wanted = index_requirements(users)
@@ -91,6 +98,7 @@ class PypiSolver:
         bridge, pinned = bridge_of(stack.build), {name for name, specifier in now.items() if specifier}
         overruled = set(bridge.overrules) - pinned if bridge and users else set()
         self._overrides = [each for each in map(Requirement, stack.requirements) if each.name in overruled]
+        self._overrides += [each for each in shared_libraries(stack) if each.name not in pinned]
 
     def solve(self, python: str, from_conda: dict[str, str]) -> PypiSolution:
         """`from_conda` has the versions of the distributions that conda installs."""
@@ -99,15 +107,14 @@ class PypiSolver:
             name: build.release
             for build in self._stack.builds
             for name in sorted(framework_named(build.framework).distributions)
-            if name != build.distribution or build.runs_on
+            if (name != build.distribution or build.runs_on) and build.origin != "conda"
         }
         base = self._solve_base(python) if self._stack.build.runs_on else None
         provided = from_conda | others
         constraints = [*map(str, self._limits), *stub_constraints(provided, self._scratch)]
         (self._scratch / "requirements.in").write_text("\n".join(self._lines), encoding="utf-8")
-        (self._scratch / "constraints.in").write_text("\n".join(constraints), encoding="utf-8")
         (self._scratch / "overrides.in").write_text("\n".join(map(str, self._overrides)), encoding="utf-8")
-        found = self._attempt(python, from_conda)
+        found = self._attempt_with_own_wheels(python, from_conda, constraints)
         # uv takes the newest version even where only an older one has a wheel for this Python and glibc.
         while compiled := self._compiled([package for package, _ in found]) - self._wheels_only:
             self._wheels_only |= compiled
@@ -123,6 +130,7 @@ class PypiSolver:
                 )
                 self.warnings.append(Note(code="needs-compiler", message=message))
                 break
+        found = self._own.in_place_of_stubs(found)
         packages = tuple(package for package, _ in found if package.name not in provided)
         everything = tuple(sorted([*packages, base.wheel], key=lambda each: each.name)) if base else packages
         for package in everything:
@@ -138,6 +146,23 @@ class PypiSolver:
             sizes={each.name: size for each, size in found} | ({base.wheel.name: base.size} if base else {}),
             beyond_pip=tuple(sorted(beyond_pip - provided.keys() - overruled)),
         )
+
+    def _attempt_with_own_wheels(
+        self, python: str, from_conda: dict[str, str], constraints: list[str]
+    ) -> list[tuple[PypiPackage, int]]:
+        """An add-on must be of the framework's variant. Only a solve tells which of them anything needs."""
+        needed = {canonicalize_name(each.name): each.specifier for each in self.wanted}
+        while True:
+            for name in sorted((needed.keys() & self._own.builds.keys()) - self._own.taken.keys()):
+                limits = (each.specifier for each in self._limits if each.name == name)
+                self._own.take(name, reduce(and_, limits, needed[name]))
+            lines = [*constraints, *self._own.constraints(self._scratch)]
+            (self._scratch / "constraints.in").write_text("\n".join(lines), encoding="utf-8")
+            found = self._attempt(python, from_conda)
+            from_index = (canonicalize_name(each.name) for each, _ in found if each.from_index)
+            needed = {name: SpecifierSet() for name in from_index if name in self._own.builds}
+            if not needed:
+                return found
 
     def _solve_base(self, python: str) -> Base:
         """What it needs is read as of its own time, which is later than the program's."""
@@ -208,8 +233,11 @@ class PypiSolver:
         for asked in self.wanted:
             if canonicalize_name(asked.name) != name or not asked.specifier:
                 continue
-            if not self.cutoff.matching(name, asked.specifier & companion.specifier):
-                message = f"{asked} is not known to work with {self._stack.build}; {companion} is."
+            # The package index lists no local version, such as +cu118.
+            public = SpecifierSet(re.sub(r"\+[\w.]+", "", str(asked.specifier)))
+            if not self.cutoff.matching(name, public & companion.specifier):
+                titles = " and ".join(map(str, self._stack.builds))
+                message = f"{asked} is not known to work with {titles}; {companion} is."
                 self.warnings.append(Note(code="companion-mismatch", message=message))
                 return False
         return True
@@ -261,10 +289,11 @@ class PypiSolver:
             return error
         build, named = self._stack.build, error.report.names
         added = [*self._limits, *map(Requirement, self._stack.requirements)]
-        lines = [f"these packages cannot be installed together with {build}:", error.message]
-        lines += [
-            f"  envsmith adds {each}, which {build.describe()} needs." for each in added if named(each.name)
-        ]
+        added += [Requirement(f"{p.name}=={p.version}") for p in self._stack.packages if p.source == "pypi"]
+        titles = " and ".join(map(str, self._stack.builds))
+        whose = " or ".join(each.describe() for each in self._stack.builds)
+        lines = [f"these packages cannot be installed together with {titles}:", error.message]
+        lines += [f"  envsmith adds {each}, which {whose} needs." for each in added if named(each.name)]
         lines += [f"  {name} {each} comes from conda." for name, each in from_conda.items() if named(name)]
         culprits = " or ".join(str(each) for each in self.wanted if named(each.name)) or "the package"
         option = framework_named(build.framework).option

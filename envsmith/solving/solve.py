@@ -21,6 +21,7 @@ from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.matrix.platforms import is_windows
 from envsmith.model import Leeway, Registry, Request, Resolution, Stack, Target
+from envsmith.resolver.guests import without_guest_pins
 from envsmith.resolver.project_pins import clashes
 from envsmith.solving.bridge_base import bridge_sources
 from envsmith.solving.conda_request import CondaRequest
@@ -28,6 +29,7 @@ from envsmith.solving.conda_solver import locked, python_distributions
 from envsmith.solving.index_pages import installable
 from envsmith.solving.interpreter import solver_python
 from envsmith.solving.leeway import Relaxer
+from envsmith.solving.pypi_requirements import index_requirements, user_requirements
 from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.once import Once
@@ -54,9 +56,14 @@ def solve_lock(
     shared: Once[Lock] | None = None,
 ) -> Lock:
     """Pins of `previous` are kept wherever they still fit. Calls with one `shared` solve equal work once."""
-    request, target, stack = resolution.request, resolution.target, resolution.stack
+    target, stack = resolution.target, resolution.stack
     if stack is None:
         raise IncompatibleError(resolution.summary, hint="see the resolution's reasons and alternatives")
+    inputs, request = (
+        describe_inputs(resolution.request, target),
+        without_guest_pins(resolution.request, stack),
+    )
+    resolution = replace(resolution, request=request)
     oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):
         hint = f"choose a release, or a --python, of {oldest} or later"
@@ -90,7 +97,9 @@ def solve_lock(
 
     # Jobs share a solve if they agree in these, which alone decide the packages.
     work = (
-        replace(request.with_release(""), name=None, options=None, variables=()),
+        replace(
+            request.with_releases(dict.fromkeys(request.releases, "")), name=None, options=None, variables=()
+        ),
         replace(stack, min_driver=None, compiles_kernels=False, variables=(), proven=None, evidence=None),
         target.platform,
         previous and (previous.conda, previous.pypi, tuple(previous.lifted.items())),
@@ -105,7 +114,7 @@ def solve_lock(
             driver=target.driver if target.gpus else None,
         ),
         stack=replace(stack, proven=None, evidence=None),
-        inputs=describe_inputs(request, target),
+        inputs=inputs,
         variables=tuple(sorted((dict(stack.variables) | dict(request.variables)).items())),
     )
 
@@ -122,6 +131,7 @@ def _solve(
     target, stack = resolution.target, resolution.stack
     assert stack
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
+        request = conda.with_add_ons(request, index_requirements(user_requirements(request)))
         records = conda.solve(request.conda)
         pypi = PypiSolver(
             request,
@@ -134,6 +144,9 @@ def _solve(
             original=resolution.request if request.leeway else None,
         )
         records, solution = _agree(partial(conda.solve, request.conda), records, pypi, request.leeway)
+    with_more = conda.with_add_ons(request, (Requirement(p.name) for p in solution.packages if p.from_index))
+    if set(with_more.conda) != set(request.conda):
+        return _solve(resolution, conda, previous, settings, progress, with_more)
     extra_index = uv_for(stack, settings).nvidia_index
     sizes = solution.sizes | {record.name.normalized: record.size or 0 for record in records}
     lock = Lock(
@@ -161,8 +174,11 @@ def _solve(
 
 def _is_of_the_same_time(previous: Lock, request: Request, stack: Stack) -> bool:
     day = request.exclude_newer and request.exclude_newer.isoformat()
-    before, now = ((each.build.release, each.build.runs_on) for each in (previous.stack, stack))
-    return before == now and previous.inputs.get("exclude_newer") == day
+    before, now = previous.stack.releases, stack.releases
+    # A framework that came or went leaves the others' pins as they are.
+    shared = before.keys() & now.keys()
+    same = bool(shared) and all(before[name] == now[name] for name in shared)
+    return same and previous.stack.build.runs_on == stack.build.runs_on and previous.inputs.get("exclude_newer") == day
 
 
 def _agree(

@@ -75,6 +75,11 @@ def config_path() -> Path:
     return _path(named) if named else platformdirs.user_config_path("envsmith", False) / "config.toml"
 
 
+def is_switched_off(key: str) -> bool:
+    """Whether the setting of a framework's own index says NO_INDEX. Quicker than loading all settings."""
+    return (os.environ.get(f"ENVSMITH_{key.upper()}") or _read_config().get(key)) == NO_INDEX
+
+
 def load_settings() -> Settings:
     from envsmith.system import other_tools
 

@@ -133,7 +133,7 @@ def check_prefix(prefix: Path, stack: Stack) -> None:
 
 
 def _check_gpus(lock: Lock, subject: Subject, host: Host, progress: Progress) -> list[Finding]:
-    if not (lock.target.gpus and lock.stack.libraries):
+    if not (lock.target.gpus and lock.stack.has_cuda):
         return []
 
     def serves(gpu: Gpu) -> bool:

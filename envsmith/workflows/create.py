@@ -17,6 +17,7 @@ from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows import locks
+from envsmith.workflows.arrivals import arrival_warnings, objections_to
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.build import Built, Confirm, Order, build_order, check_prefix, verify_built
 from envsmith.workflows.host import as_seen_here, check_host
@@ -70,15 +71,15 @@ class Creator:
         request, target, recipe = wanted.request, aim.target, asked.recipe
 
         # Resolve, unless the recipe's committed lock is fresh and so has the answer.
-        stack = locks.committed_stack(wanted, aim)
+        stack, name = locks.committed_stack(wanted, aim), self.placement.name
         if stack is None:
             resolution = resolve_request(asked.request, target)
             if resolution.stack is None:
                 return Created(resolution=resolution)
-            stack = resolution.stack
+            stack, name = resolution.stack, name or locks.name_within_reach(asked, resolution, self.settings)
         host = detect_host()
         check_host(stack, target, host)
-        name = self.placement.name or locks.name_for(asked, stack)
+        name = name or locks.name_for(asked, stack)
         prefix = self._free_prefix(name, stack)
 
         # Lock.
@@ -147,12 +148,12 @@ def _with_ipykernel(asked: Asked) -> Asked:
 
 def _resolution_of(lock: Lock, warnings: tuple[Note, ...]) -> Resolution:
     """A stored lock must still build, so the matrix's reasons to refuse it today become warnings."""
-    judged = judge_stack(lock.stack, lock.target, current_matrix())
+    judged, reasons = judge_stack(lock.stack, lock.target, current_matrix()), objections_to(lock, lock.target)
     return Resolution(
         verdict=lock.verdict,
-        summary=f"The lock is {lock.describe()}{', which the matrix now refuses' if judged.reasons else ''}.",
-        request=Request.of(lock.stack.build.framework, lock.stack.build.release),
+        summary=f"The lock is {lock.describe()}{', which the matrix now refuses' if reasons else ''}.",
+        request=Request.naming(lock.stack.releases),
         target=lock.target,
         stack=judged.stack,
-        warnings=(*warnings, *lock.warnings, *judged.warnings, *judged.reasons),
+        warnings=(*warnings, *lock.warnings, *judged.warnings, *arrival_warnings(lock), *reasons),
     )

@@ -10,7 +10,8 @@ from envsmith.hardware.detect.host import Host
 from envsmith.locks.lock import Lock
 from envsmith.model import Gpu, Note, Resolution, Stack, Target
 from envsmith.resolver.resolve import judge_stack
-from envsmith.workflows.resolving import current_matrix, objections
+from envsmith.workflows.arrivals import objections_to
+from envsmith.workflows.resolving import current_matrix
 
 
 def check_host(stack: Stack, target: Target, host: Host) -> None:
@@ -25,13 +26,13 @@ def check_host(stack: Stack, target: Target, host: Host) -> None:
             hint=f"add --glibc {host.glibc} to see what runs here, or use `envsmith export apptainer`",
             code="system-libc-too-old",
         )
-    if stack.needs_avx and host.avx is False:
-        message = f"{stack.build} needs AVX, which this machine's processor lacks"
+    for build in (each for each in stack.builds if each.needs_avx and host.avx is False):
+        message = f"{build} needs AVX, which this machine's processor lacks"
         raise IncompatibleError(message, hint=elsewhere, code="cpu-instruction-missing")
 
 
 def objections_here(lock: Lock, gpu: Gpu, host: Host) -> tuple[Note, ...]:
-    return objections(lock.stack, Target(platform=lock.target.platform, gpus=(gpu,), driver=host.driver))
+    return objections_to(lock, Target(platform=lock.target.platform, gpus=(gpu,), driver=host.driver))
 
 
 def _host_warnings(lock: Lock, host: Host) -> Iterator[Note]:

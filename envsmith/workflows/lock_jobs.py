@@ -11,7 +11,7 @@ from envsmith.model import Json
 from envsmith.system.once import Once
 from envsmith.system.secrets import redact
 from envsmith.workflows.asking import Aim, Asked
-from envsmith.workflows.locks import Locked, Locker, default_folder, examine, name_for, recipe_folder
+from envsmith.workflows.locks import Locked, Locker, default_folder, examine, name_for, name_within_reach, recipe_folder
 from envsmith.workflows.resolving import resolve_request
 
 _AT_ONCE = 8
@@ -70,7 +70,10 @@ def run_job(job: Job, locker: Locker, *, check: bool) -> Report:
         resolution = resolve_request(asked.request, aim.target)
         if resolution.stack is None and not (check and job.folder):
             return Report(label=asked.request.release, locked=Locked(resolution=resolution))
-        name = name_for(asked, resolution.stack) if resolution.stack else asked.request.release
+        if resolution.stack and not check:
+            name = name_within_reach(asked, resolution, locker.settings)
+        else:
+            name = name_for(asked, resolution.stack) if resolution.stack else asked.request.release
     committed = recipe_folder(asked, aim) if check else None
     folder = job.folder or (committed if committed and has_lock(committed) else None)
     folder = folder or default_folder(asked, aim, name)

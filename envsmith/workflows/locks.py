@@ -5,7 +5,7 @@ from dataclasses import dataclass, replace
 from functools import partial
 from pathlib import Path
 
-from envsmith.errors import InputError
+from envsmith.errors import IndexOutOfReach, InputError
 from envsmith.locks.folder import (
     check_writable,
     has_lock,
@@ -23,7 +23,14 @@ from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.other_locks import keep_other_lock
-from envsmith.workflows.resolving import current_matrix, default_name, objections, resolve_request
+from envsmith.workflows.resolving import current_matrix, default_name, matrix_for, resolve_request
+from envsmith.workflows.solving import solve_with_arrivals, within_reach
+from envsmith.workflows.arrivals import arrival_warnings, objections_to
+from envsmith.released import FRAMEWORKS
+from envsmith.resolver.guests import with_guests
+from envsmith.resolver.resolve import judge_stack
+from envsmith.resolver.wishes import accepts_release, variant_of
+from envsmith.matrix.frameworks import framework_named
 
 _CHOOSE_THE_RELEASE = ("python", "cuda", "flavor", "wheel", "platform")
 """The inputs of a lock, beside the release asked for, that decide which release it gets."""
@@ -82,7 +89,7 @@ def examine_alone(folder: Path) -> tuple[str, ...]:
 
 def _outdated(lock: Lock, target: Target) -> list[str]:
     """What has changed under a lock whose request has not: the matrix, or what a local project needs."""
-    problems = [f"the matrix now refuses it: {reason.message}" for reason in objections(lock.stack, target)]
+    problems = [f"the matrix now refuses it: {reason.message}" for reason in objections_to(lock, target)]
     if any(package.path for package in lock.pypi):
         from envsmith.locks.project_needs import changed_needs
 
@@ -123,7 +130,18 @@ def stack_of(lock: Lock) -> Stack:
 
 
 def name_for(asked: Asked, stack: Stack) -> str:
-    return asked.recipe.name if asked.recipe else default_name(stack)
+    return asked.recipe.name if asked.recipe else default_name(stack, asked.request)
+
+
+def name_within_reach(asked: Asked, resolution: Resolution, settings: Settings) -> str:
+    """A default name tells the stack, which is another one where a framework's own index is out of reach."""
+    assert resolution.stack
+    name = name_for(asked, resolution.stack)
+    if asked.recipe or not resolution.stack.builds_from("index") or has_lock(Path("locks", name)):
+        return name
+    with suppress(IndexOutOfReach):  # A fresh lock may still be found, which needs no index.
+        return name_for(asked, within_reach(resolution, settings).stack or resolution.stack)
+    return name
 
 
 def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
@@ -141,21 +159,37 @@ def default_folder(asked: Asked, aim: Aim, name: str) -> Path | None:
 
 
 def _resolve_keeping_release(previous: Lock | None, request: Request, target: Target) -> Resolution:
-    """Keeps the previous lock's release while it is still asked for, and works."""
+    """Keeps the previous lock's releases while they are still asked for, and work."""
     before = meaning_of(previous.inputs) if previous else {}
     now = meaning_of(describe_inputs(request, target))
-    asks_the_same = all(before.get(key) == now.get(key) for key in (request.framework, *_CHOOSE_THE_RELEASE))
+    asks_the_same = all(before.get(key) == now.get(key) for key in (*FRAMEWORKS, *_CHOOSE_THE_RELEASE))
     if previous and asks_the_same and not request.wheel:
-        with suppress(InputError):  # Someone with a newer matrix may have locked a release that this lacks.
-            kept = resolve_request(request.with_release(previous.stack.build.release), target)
-            if kept.stack:
-                return replace(kept, request=request)
+        for pinned in _with_builds_of(previous.stack, request, target):
+            with suppress(InputError):  # Someone with a newer matrix may have locked a release that this lacks.
+                if (kept := resolve_request(pinned, target)).stack:
+                    return replace(kept, request=request)
     return resolve_request(request, target)
+
+
+def _with_builds_of(stack: Stack, request: Request, target: Target) -> list[Request]:
+    """The request for those very builds, then for their releases in whichever variant it admits."""
+    whole, requests = with_guests(request, target, matrix_for(request)), []
+    for exact in (True, False):
+        releases = {}
+        for build in (each for each in stack.builds if each.framework in whole.releases):
+            asked, framework = whole.releases[build.framework], framework_named(build.framework)
+            if build.framework in request.releases or accepts_release(asked, framework)(build.release):
+                same_kind = exact and bool(build.cuda) == bool(target.gpus)
+                variant = variant_of(asked, framework) or (same_kind and build.variant)
+                releases[build.framework] = build.release + (f"+{variant}" if variant else "")
+        requests.append(request.with_releases(releases))
+    return list(dict.fromkeys(requests))
 
 
 def _with_lock_warnings(resolution: Resolution, lock: Lock) -> tuple[Note, ...]:
     """The resolver warns that a pin must change. The lock says what it changed to, so its warning wins."""
-    return (*(note for note in resolution.warnings if note.code != "pin-must-change"), *lock.warnings)
+    kept = (note for note in resolution.warnings if note.code != "pin-must-change")
+    return (*kept, *lock.warnings, *arrival_warnings(lock))
 
 
 @dataclass(frozen=True)
@@ -172,6 +206,9 @@ class Locker:
         resolution = _resolve_keeping_release(previous, request, target)
         if previous and not examined.problems:
             stack = with_evidence(previous.stack, target, current_matrix())
+            if not resolution.stack or resolution.stack.releases != stack.releases:
+                judged = judge_stack(stack, target, current_matrix())
+                resolution = replace(resolution, summary=judged.summary, warnings=judged.warnings, alternatives=())
             warnings = _with_lock_warnings(resolution, previous)
             fresh = replace(resolution, verdict=previous.verdict, stack=stack, reasons=(), warnings=warnings)
             return Locked(resolution=fresh, lock=previous)
@@ -181,13 +218,16 @@ class Locker:
         from envsmith.solving.solve import solve_lock
 
         import_writer_meanwhile()
-        matrix = current_matrix(request.wheel)
-        solve = partial(
-            solve_lock, resolution, name, matrix, settings, previous=previous, progress=self.progress
-        )
-        lock = solve(shared=self.shared)
-        if project_needs.forget_outdated(lock, settings):
-            lock = solve()
+        matrix = matrix_for(request)
+
+        def solve(chosen: Resolution) -> Lock:
+            attempt = partial(solve_lock, chosen, name, matrix, settings, previous=previous, progress=self.progress)
+            lock = attempt(shared=self.shared)
+            return attempt() if project_needs.forget_outdated(lock, settings) else lock
+
+        resolution, lock = solve_with_arrivals(resolution, solve)
+        if lock is None:
+            return Locked(resolution=resolution)
         lock = replace(lock, projects=project_needs.declared_needs(lock))
         warnings = _with_lock_warnings(resolution, lock)
         changes = tuple(describe_changes(previous, lock)) if previous else ()
@@ -200,7 +240,7 @@ class Locker:
         resolution = resolve_request(asked.request, aim.target)
         if resolution.stack is None:
             return Locked(resolution=resolution)
-        name = name_for(asked, resolution.stack)
+        name = name_within_reach(asked, resolution, self.settings)
         committed = recipe_folder(asked, aim)
         folder = committed or default_folder(asked, aim, name)
         root = asked.root if committed else None

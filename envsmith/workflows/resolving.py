@@ -5,13 +5,14 @@ from functools import cache
 from pathlib import Path
 
 from envsmith.hardware.target import is_slurm
-from envsmith.matrix.frameworks import framework_named
+from envsmith.matrix.frameworks import OwnIndex, framework_named
 from envsmith.matrix.load import Matrix, load_matrix
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.released import FRAMEWORK
 from envsmith.resolver import resolve as resolver
 from envsmith.spelling.commands import command_for, with_commands, with_options
+from envsmith.system.settings import is_switched_off
 
 
 def current_matrix(wheel: Path | None = None, framework: str = FRAMEWORK) -> Matrix:
@@ -41,6 +42,9 @@ def matrix_for(request: Request) -> Matrix:
 def resolve_request(request: Request, target: Target, *, alternatives: bool = True) -> Resolution:
     matrix = matrix_for(request)
     resolution = with_commands(resolver.resolve(request, target, matrix, alternatives=alternatives))
+    if index := _switched_off(resolution):
+        why = f"{index.title} is switched off by the setting {index.setting}"
+        resolution = without_own_indexes(resolution, why, alternatives=alternatives)
     on_slurm = any(
         option == "--gpu" and any(map(is_slurm, value.split(","))) for option, value in target.options
     )
@@ -50,14 +54,43 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
     return resolution
 
 
+def without_own_indexes(wished: Resolution, why: str, *, alternatives: bool = True) -> Resolution:
+    """The answer for a site that cannot reach the frameworks' own indexes. `wished` is the one with them.
+
+    Where no other build serves, the stack stays, since the site may build from a lock or a pack.
+    """
+    matrix = matrix_for(wished.request).without_own_indexes()
+    other = with_commands(resolver.resolve(wished.request, wished.target, matrix, alternatives=alternatives))
+    builds = wished.stack.builds_from("index") if wished.stack else ()
+    if not builds:
+        return replace(wished, alternatives=other.alternatives)
+    lacking = " and ".join(build.describe() for build in builds)
+    if other.stack:
+        taken = " and ".join(build.describe() for build in other.stack.builds)
+        note = Note(code="index-out-of-reach", message=f"{why}. So {taken} is taken in place of {lacking}.")
+        return replace(other, warnings=(note, *other.warnings))
+    message = f"{why}. So {lacking} cannot be locked here." + " These can:" * bool(other.alternatives)
+    note = Note(code="index-out-of-reach", message=message, evidence=tuple(w.command for w in other.alternatives))
+    return replace(wished, warnings=(note, *wished.warnings))
+
+
+def _switched_off(resolution: Resolution) -> OwnIndex | None:
+    """An index that this site does not use, and from which the answer or a way out might take a build."""
+    names = [build.framework for build in resolution.stack.builds_from("index")] if resolution.stack else []
+    names += [name for way in resolution.alternatives if way.request for name in way.request.releases]
+    indexes = filter(None, (framework_named(name).own_index for name in dict.fromkeys(names)))
+    return next((index for index in indexes if is_switched_off(index.setting)), None)
+
+
 def objections(stack: Stack, target: Target) -> tuple[Note, ...]:
     return resolver.verdict_of(stack, target, current_matrix(framework=stack.build.framework))[1]
 
 
-def default_name(stack: Stack) -> str:
-    build = stack.build
+def default_name(stack: Stack, request: Request) -> str:
+    """After the frameworks that are asked for by name."""
+    build = next(each for each in stack.builds if each.framework == request.framework)
     kind = build.flavor or (f"cuda{build.cuda}" if build.cuda else "cpu")
-    frameworks = ((framework_named(name), release) for name, release in stack.releases.items())
+    frameworks = ((framework_named(name), stack.releases[name]) for name in request.releases)
     return "-".join([*(each.short_name + each.series(release) for each, release in frameworks), kind])
 
 
