@@ -15,25 +15,33 @@ from envsmith.verifying.subject import Subject
 _PYTHON_STEERING = ("PYTHONPATH", "PYTHONHOME", "PYTHONDONTWRITEBYTECODE")
 
 
-def subject_of(lock: Lock, layout: Layout) -> Subject:
+def subjects_of(lock: Lock, layout: Layout) -> list[Subject]:
     """Leaves out the shell's variables that could make a sound environment fail its checks."""
-    build, framework = lock.stack.build, framework_named(lock.stack.build.framework)
-    steering = (*_PYTHON_STEERING, *habits_of(framework).steering_variables)
+    frameworks = [framework_named(build.framework) for build in lock.stack.builds]
+    steering = (
+        *_PYTHON_STEERING,
+        *(name for each in frameworks for name in habits_of(each).steering_variables),
+    )
     variables = {name: value for name, value in os.environ.items() if name not in steering}
     if _shadowing_folders(lock, layout):
         # Those folders stay, behind ours, since the driver's own library may be in one of them.
         variables["LD_LIBRARY_PATH"] = f"{layout.cuda_root / 'lib'}:{variables['LD_LIBRARY_PATH']}"
-    return Subject(
-        framework=framework,
-        prefix=layout.prefix,
-        python=layout.python,
-        variables=variables,
-        bridged_release=build.release if build.runs_on else None,
-        libraries=build.libraries,
-        late_libraries=late_libraries(layout.platform, build.cuda, build.cudnn),
-        links_driver=build.links_driver,
-        compiles_kernels=lock.stack.compiles_kernels,
-    )
+    return [
+        Subject(
+            framework=framework,
+            prefix=layout.prefix,
+            python=layout.python,
+            variables=variables,
+            bridged_release=build.release if build.runs_on else None,
+            has_kernels=bool(build.libraries or build.cuda),
+            libraries=build.libraries,
+            cudnn=build.cudnn,
+            late_libraries=late_libraries(layout.platform, build.cuda, build.cudnn),
+            links_driver=build.links_driver,
+            compiles_kernels=lock.stack.compiles_kernels,
+        )
+        for build, framework in zip(lock.stack.builds, frameworks, strict=True)
+    ]
 
 
 def _shadowing_folders(lock: Lock, layout: Layout) -> list[str]:
@@ -41,7 +49,7 @@ def _shadowing_folders(lock: Lock, layout: Layout) -> list[str]:
     folders = [folder for folder in os.environ.get("LD_LIBRARY_PATH", "").split(":") if folder]
     root = layout.prefix.resolve()
     found = []
-    for name in lock.stack.build.libraries:
+    for name in (name for build in lock.stack.builds for name in build.libraries):
         first = next((folder for folder in folders if os.path.exists(Path(folder) / name)), None)  # noqa: PTH110
         if first and not (Path(first) / name).resolve().is_relative_to(root):
             found.append(first)

@@ -1,32 +1,53 @@
 """The checks that need no GPU: the framework imports, trains, saves, reloads and finds its CUDA libraries."""
 
-import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
+from envsmith.matrix.frameworks import Framework
 from envsmith.model import Finding
+from envsmith.verifying import together
+from envsmith.verifying.habits import habits_of
 from envsmith.verifying.late_parts import part_findings
-from envsmith.verifying.probing import Step, run_probe
-from envsmith.verifying.subject import Subject
+from envsmith.verifying.probing import NO_DRIVER, Step, run_probe
+from envsmith.verifying.subject import Subject, naming
 
 _SECONDS = 600.0  # A first import from a cluster's file system takes minutes.
-_NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
+
+
+def check_all_on_cpu(subjects: Sequence[Subject]) -> list[list[Finding]]:
+    """The findings of each framework alone, and last those of the sound ones in one process."""
+    alone = [naming(subject, check_on_cpu(subject), subjects) for subject in subjects]
+    sound = [subject for subject, found in zip(subjects, alone, strict=True) if _trains_soundly(found)]
+    if len(sound) < 2:
+        return [*alone, []]
+    faults = list(together.order_faults(sound, together.ON_THE_CPU, card="-1", seconds=_SECONDS))
+    return [*alone, faults or [together.orders_work(sound)]]
+
+
+def _trains_soundly(findings: list[Finding]) -> bool:
+    return "trains" in (each.code for each in findings) and all(each.severity != "error" for each in findings)
+
+
+def companion_steps(framework: Framework) -> dict[str, str]:
+    """The probe's step for each package that goes with the framework, with that package's title."""
+    return {f"with-{module}": title for module, title in habits_of(framework).companions.items()}
 
 
 def check_on_cpu(subject: Subject) -> list[Finding]:
     names = ["import", "train", *(["bridge"] if subject.bridged_release else [])]
-    names += ["libraries"] if subject.libraries else []
+    # Companions come last, as one that was made for another release can end the process.
+    names += [*(["libraries"] if subject.libraries else []), *companion_steps(subject.framework)]
     title, module = subject.framework.title, subject.framework.module
-    libraries = [*subject.libraries, *(f"{late.by}:{late.name}" for late in subject.late_libraries)]
-    steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=libraries)
+    steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=subject.library_words)
     if failure := steps["import"].failure:
-        if subject.links_driver and _NO_DRIVER.search(steps["import"].result.get("error", "")):
+        if subject.links_driver and NO_DRIVER.search(steps["import"].result.get("error", "")):
             return [remaining(f"This {title} cannot even be imported without NVIDIA's driver", subject)]
         return [_failed("import-failed", f"`import {module}` fails.", failure)]
     version = steps["import"].result["version"]
     findings = [_training(steps["train"], f"{title} {version}")]
     if subject.bridged_release:
         findings.append(_bridge(steps.get("bridge"), version, subject))
+    findings += _companions(steps, f"{title} {version}", subject.framework)
     if "libraries" in steps:
         findings += _libraries(steps["libraries"], subject)
     return findings
@@ -52,6 +73,17 @@ def _training(step: Step, release: str) -> Finding:
         return _failed("training-failed", message, step.failure)
     message = f"{release} trains, saves and reloads a convolutional and recurrent model on the CPU."
     return Finding(code="trains", severity="info", message=message)
+
+
+def _companions(steps: dict[str, Step], release: str, framework: Framework) -> Iterator[Finding]:
+    titles = companion_steps(framework)
+    used = {titles[name]: step for name, step in steps.items() if name in titles}
+    for title, step in used.items():
+        if step.failure:
+            yield _failed("companion-failed", f"{title} does not work with {release}.", step.failure)
+    if good := [title for title, step in used.items() if not (step.failure or step.result.get("skipped"))]:
+        listed = " and ".join(filter(None, (", ".join(good[:-1]), good[-1])))
+        yield Finding(code="companions-work", severity="info", message=f"{release} works with {listed}.")
 
 
 def _bridge(step: Step | None, version: str, subject: Subject) -> Finding:
@@ -81,14 +113,14 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
         yield unloadable(f"{title} crashes when it loads its CUDA libraries.", step.failure)
         return
     loaded: dict[str, str] = step.result["loaded"]
-    waiting = [name for name, error in step.result["failed"].items() if _NO_DRIVER.search(error)]
+    waiting = [name for name, error in step.result["failed"].items() if NO_DRIVER.search(error)]
     failed = {name: error for name, error in step.result["failed"].items() if name not in waiting}
     root = subject.prefix.resolve()
     outside = {name: path for name, path in loaded.items() if not Path(path).is_relative_to(root)}
     late = list(part_findings(step.result["parts"], subject))
     yield from late
     if failed:
-        message = f"{title} cannot load {', '.join(failed)}, so it would run on the CPU."
+        message = f"{title} cannot load {', '.join(failed)}, so it cannot use a GPU."
         yield unloadable(message, tuple(failed.values()))
     if outside and subject.self_contained:
         yield Finding(

@@ -1,49 +1,66 @@
 """The checks on a GPU: it is listed, and its numbers are the CPU's."""
 
 import math
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator, Sequence
 
 from envsmith.hardware.detect.host import Host
 from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.curated import for_release
 from envsmith.model import Finding, Gpu
+from envsmith.verifying import together
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.gpu_memory import is_full, memory_findings
 from envsmith.verifying.habits import habits_of
 from envsmith.verifying.probing import Step, run_probe
-from envsmith.verifying.subject import Subject
+from envsmith.verifying.subject import Subject, naming
 
 _SECONDS = 600.0
 _SECONDS_TO_COMPILE = 3600.0
-# XLA comes last, as its failures can end the process.
 _WORK = {
     "matmul": "matrix multiply",
     "convolution": "convolution",
+    "fft": "FFT",
     "rnn": "RNN",
     "fit": "training",
+    "vision": "an operator of torchvision",
     "bridge-on-gpu": "training through the bridge",
     "compiled": "a step compiled by XLA",
 }
 
 
-def check_on_gpus(subject: Subject, host: Host, serves: Callable[[Gpu], bool]) -> Iterator[Finding]:
-    """Checks one card of each model that the stack serves: the freest of those that this process may use."""
-    served = {selector: gpu for gpu, selector in zip(host.gpus, host.selectors, strict=True) if serves(gpu)}
+def check_on_gpus(users: dict[Gpu, list[Subject]], host: Host) -> Iterator[Finding]:
+    """`users` are the frameworks that serve each model. Of its cards, the freest that is ours is checked."""
+    served = {selector: gpu for gpu, selector in zip(host.gpus, host.selectors, strict=True) if gpu in users}
     memory = {each.selector: each for each in gpu_memory_holders() if each.selector in served}
-    yield from memory_findings(subject.framework, list(memory.values()), others=len(served) - len(memory))
-    for gpu in dict.fromkeys(served.values()):
+    frameworks = [subject.framework for subjects in users.values() for subject in subjects]
+    yield from memory_findings(frameworks, list(memory.values()), others=len(served) - len(memory))
+    for gpu, subjects in users.items():
         cards = [selector for selector, model in served.items() if model == gpu]
         card = max(cards, key=lambda each: memory[each].free_mib if each in memory else math.inf)
         if card in memory and is_full(memory[card]):
-            yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subject)
+            yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subjects[0])
             continue
-        seconds = _SECONDS_TO_COMPILE if subject.compiles_kernels else _SECONDS
-        work = [name for name in _WORK if subject.bridged_release or name != "bridge-on-gpu"]
-        steps = run_probe(subject, ["import", "list", *work], card=card, seconds=seconds)
-        if optional := _optional_xla_failure(gpu, steps, subject):
-            del steps["compiled"]
-            yield optional
-        yield _judge(gpu, steps, subject)
+        sound = []
+        for subject in subjects:
+            found = _check_card(gpu, card, subject)
+            sound += [subject] if all(each.severity != "error" for each in found) else []
+            yield from naming(subject, found, subjects)
+        if len(sound) > 1:
+            yield from together.order_faults(sound, together.ON_A_GPU, card=card, seconds=_seconds(sound))
+
+
+def _seconds(subjects: Sequence[Subject]) -> float:
+    return _SECONDS_TO_COMPILE if any(each.compiles_kernels for each in subjects) else _SECONDS
+
+
+def _check_card(gpu: Gpu, card: str, subject: Subject) -> list[Finding]:
+    work = habits_of(subject.framework).gpu_steps
+    names = ["import", "list", *(name for name in work if subject.bridged_release or name != "bridge-on-gpu")]
+    steps = run_probe(subject, names, card=card, seconds=_seconds([subject]))
+    if optional := _optional_xla_failure(gpu, steps, subject):
+        del steps["compiled"]
+        return [optional, _judge(gpu, steps, subject)]
+    return [_judge(gpu, steps, subject)]
 
 
 def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding | None:
@@ -68,13 +85,13 @@ def _judge(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding:
         return Finding(
             code="gpu-not-listed",
             severity="error",
-            message=f"{subject.framework.title} does not list {gpu.name}, so it would run on the CPU.",
+            message=f"{subject.framework.title} does not list {gpu.name}, so it cannot use it.",
             evidence=listing.failure or tuple(listing.log.splitlines()[-8:]),
             fix=f"check that nvidia-smi works, then run `{subject.verify_command}`",
         )
     failed = [step for step in steps.values() if step.failure]
     if not failed:
-        done = [name for name in _WORK if name in steps and not steps[name].result.get("skipped")]
+        done = [name for name, step in steps.items() if name in _WORK and not step.result.get("skipped")]
         message = f"{gpu.name} computes the CPU's numbers: {', '.join(_WORK[name] for name in done)}."
         return Finding(code="gpu-computes", severity="info", message=message)
     wrong = [step for step in failed if step.result.get("wrong_numbers")]

@@ -14,9 +14,12 @@ def is_full(gpu: GpuMemory) -> bool:
     return gpu.free_mib < _LEAST_FREE_MIB
 
 
-def memory_findings(framework: Framework, gpus: Sequence[GpuMemory], others: int = 0) -> Iterator[Finding]:
+def memory_findings(
+    frameworks: Sequence[Framework], gpus: Sequence[GpuMemory], others: int = 0
+) -> Iterator[Finding]:
     """A full GPU is an error only where no other is free. `others` counts those of unknown memory."""
-    variables = " ".join(f"{name}={value}" for name, value in framework.gpu_variables.items())
+    settings = (f"{name}={value}" for each in frameworks for name, value in each.gpu_variables.items())
+    variables = " ".join(dict.fromkeys(settings))
     for gpu in gpus:
         freest = max(gpus, key=lambda each: each.free_mib)
         if gpu.free_mib >= max(gpu.total_mib // 2, _LEAST_FREE_MIB):
@@ -27,7 +30,8 @@ def memory_findings(framework: Framework, gpus: Sequence[GpuMemory], others: int
         state = f"has {gpu.free_mib:,} of its {gpu.total_mib:,} MiB free. The rest is held by {holder}"
         if gpu.taken:
             state = f"admits one process at a time, and has {holder}"
-        fix = f"stop that process or restart its notebook or R session, and start programs with {variables}"
+        fix = "stop that process or restart its notebook or R session"
+        fix += f", and start programs with {variables}" if variables else ""
         if freest is not gpu and not is_full(freest):
             fix = f"start programs with CUDA_VISIBLE_DEVICES={freest.selector}, which is GPU {freest.index}"
         yield Finding(

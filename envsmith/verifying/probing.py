@@ -1,10 +1,11 @@
 """Running the probe in an environment's own Python, in a child process with a time limit."""
 
 import json
+import re
 import signal
 import tempfile
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from envsmith import frameworks
@@ -17,6 +18,7 @@ from envsmith.verifying.subject import Subject
 _RUNNER = Path(__file__).with_name("probes") / "probe.py"
 _MARK = "envsmith-probe "
 _SHOWN_LINES = 12
+NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -41,12 +43,35 @@ def run_probe(
     subject: Subject, steps: list[str], *, card: str, seconds: float, libraries: Sequence[str] = ()
 ) -> dict[str, Step]:
     """The steps that ended, and the one that the process died in. `card` is a GPU's selector, or -1."""
+    folders = {"PROBE_STEPS": str(_steps_folder(subject.framework.name))}
+    return _run([subject], steps, libraries, folders | {"CUDA_VISIBLE_DEVICES": card}, seconds)
+
+
+def run_together(
+    subjects: Sequence[Subject], steps: list[str], *, card: str, seconds: float
+) -> list[tuple[Subject, Step]]:
+    """In one process, each step is taken by each framework in turn."""
+    named = {subject.framework.name: subject for subject in subjects}
+    words = {f"{name}/{step}": (named[name], step) for step in steps for name in named}
+    libraries = [f"{name}/{library}" for name, subject in named.items() for library in subject.libraries]
+    folders = {f"PROBE_STEPS_{name.upper()}": str(_steps_folder(name)) for name in named}
+    ended = _run(subjects, list(words), libraries, folders | {"CUDA_VISIBLE_DEVICES": card}, seconds)
+    return [(words[word][0], replace(step, name=words[word][1])) for word, step in ended.items()]
+
+
+def _run(
+    subjects: Sequence[Subject],
+    steps: list[str],
+    libraries: Sequence[str],
+    variables: dict[str, str],
+    seconds: float,
+) -> dict[str, Step]:
     seconds = seconds_for("CHECK", seconds)
+    homes = [name for subject in subjects for name in habits_of(subject.framework).home_variables]
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-        env = subject.variables | dict.fromkeys(habits_of(subject.framework).home_variables, scratch)
-        env |= {"CUDA_VISIBLE_DEVICES": card, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONIOENCODING": "utf-8"}
-        env["PROBE_STEPS"] = str(_steps_folder(subject.framework.name))
-        command: list[str | Path] = [subject.python, _RUNNER, *steps, "--", *libraries]
+        env = subjects[0].variables | dict.fromkeys(homes, scratch) | variables
+        env |= {"CUDA_DEVICE_ORDER": "PCI_BUS_ID", "PYTHONIOENCODING": "utf-8"}
+        command: list[str | Path] = [subjects[0].python, _RUNNER, *steps, "--", *libraries]
         outcome = process.run(command, env=env, cwd=Path(scratch), timeout=seconds)
     ended = {}
     for line in outcome.stdout.splitlines():

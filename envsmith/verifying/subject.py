@@ -1,10 +1,12 @@
 """What the running checks need to know of an environment."""
 
-from dataclasses import dataclass
+from collections.abc import Iterable, Sequence
+from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.late_libraries import LateLibrary
+from envsmith.model import Finding
 from envsmith.system.shell import command_line
 
 
@@ -17,7 +19,10 @@ class Subject:
     """The whole of the probe's process environment."""
     bridged_release: str | None = None
     """The release that a bridge must show to programs."""
+    has_kernels: bool = True
     libraries: tuple[str, ...] = ()
+    cudnn: str | None = None
+    """The oldest that it may get."""
     late_libraries: tuple[LateLibrary, ...] = ()
     links_driver: bool = False
     self_contained: bool = True
@@ -26,5 +31,21 @@ class Subject:
     """The verdict is jit, so the first use of the GPU can take very long."""
 
     @property
+    def library_words(self) -> list[str]:
+        """What the probe is to load. OPENER:NAME is a library that another one opens."""
+        return [*self.libraries, *(f"{late.by}:{late.name}" for late in self.late_libraries)]
+
+    @property
     def verify_command(self) -> str:
         return command_line(["envsmith", "verify", self.prefix])
+
+
+def naming(subject: Subject, findings: Iterable[Finding], among: Sequence[Subject]) -> list[Finding]:
+    """Where there are several frameworks, each message says which one it is about."""
+    title = subject.framework.title
+    return [
+        each
+        if len(among) == 1 or title in each.message
+        else replace(each, message=f"{title}: {each.message}")
+        for each in findings
+    ]

@@ -40,8 +40,8 @@ from envsmith.model import Finding, Gpu, Stack
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
-from envsmith.verifying.built import shadow_warnings, subject_of
-from envsmith.verifying.cpu import check_on_cpu, remaining
+from envsmith.verifying.built import shadow_warnings, subjects_of
+from envsmith.verifying.cpu import check_all_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.subject import Subject
 from envsmith.workflows.host import objections_here
@@ -106,7 +106,7 @@ def verify_built(built: Built, order: Order, host: Host, progress: Progress) -> 
         return built
     # Also when nothing was built, or repeating a command whose GPU check failed would make it pass.
     if order.check and not any(finding.code == "check-remaining" for finding in findings):
-        findings += tuple(_check_gpus(lock, subject_of(lock, layout), host, progress))
+        findings += tuple(_check_gpus(lock, subjects_of(lock, layout), host, progress))
     warnings = (*skipped_scripts(order.prefix), *shadow_warnings(lock, layout))
     return replace(built, findings=findings + warnings)
 
@@ -132,8 +132,9 @@ def check_prefix(prefix: Path, stack: Stack) -> None:
         raise InputError(message, hint=hint)
 
 
-def _check_gpus(lock: Lock, subject: Subject, host: Host, progress: Progress) -> list[Finding]:
-    if not (lock.target.gpus and lock.stack.libraries):
+def _check_gpus(lock: Lock, subjects: list[Subject], host: Host, progress: Progress) -> list[Finding]:
+    subjects = [subject for subject in subjects if subject.has_kernels]
+    if not (lock.target.gpus and subjects):
         return []
 
     def serves(gpu: Gpu) -> bool:
@@ -145,11 +146,11 @@ def _check_gpus(lock: Lock, subject: Subject, host: Host, progress: Progress) ->
         here = replace(host.as_target(), gpus=tuple(filter(serves, host.gpus)))
         compiles = judge_stack(lock.stack, here, current_matrix()).verdict == "jit"
         slow = " (the driver compiles kernels now, which can take many minutes)" if compiles else ""
-        subject = replace(subject, compiles_kernels=subject.compiles_kernels or compiles)
+        subjects = [replace(each, compiles_kernels=each.compiles_kernels or compiles) for each in subjects]
         with progress.step(f"Checking on the GPU{slow}"):
-            findings += check_on_gpus(subject, host, serves)
+            findings += check_on_gpus(dict.fromkeys(here.gpus, subjects), host)
     if untried := [gpu.name for gpu in lock.target.gpus if gpu.compute_capability not in tried]:
-        findings.append(remaining(f"Nothing was computed on {' or '.join(untried)}", subject))
+        findings.append(remaining(f"Nothing was computed on {' or '.join(untried)}", subjects[0]))
     return findings
 
 
@@ -270,7 +271,7 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
 
 def _check_cpu(lock: Lock, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
     with progress.step("Checking that it trains"):
-        findings = tuple(check_on_cpu(subject_of(lock, layout)))
+        findings = tuple(each for found in check_all_on_cpu(subjects_of(lock, layout)) for each in found)
     if not _errors(findings) and not any(each.code == "check-remaining" for each in findings):
         with suppress(OSError):  # A read-only environment gets no mark, and is checked each time.
             verified_mark(layout.prefix).touch()

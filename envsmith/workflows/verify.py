@@ -86,9 +86,9 @@ def _run(
     served = [gpu for gpu in here.gpus if inspection.serves(gpu, here, matrix)]
     if served and not any(each.code in ("import-failed", "missing-cuda-library") for each in on_cpu):
         with progress.step("Checking on the GPU"):
-            yield from check_on_gpus(subject, host, served.__contains__)
+            yield from check_on_gpus({gpu: [subject] for gpu in served}, host)
     else:
-        yield from memory_findings(subject.framework, gpu_memory_holders())
+        yield from memory_findings([subject.framework], gpu_memory_holders())
     present = {gpu.compute_capability for gpu in here.gpus}
     if absent := [gpu.name for gpu in target.gpus if gpu.compute_capability not in present]:
         yield remaining(f"Nothing was computed on {' or '.join(absent)}", subject)

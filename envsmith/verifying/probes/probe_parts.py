@@ -42,9 +42,13 @@ def file_of(name: str) -> str:
         windows.GetModuleHandleW.restype = ctypes.c_void_p
         windows.GetModuleFileNameW(ctypes.c_void_p(windows.GetModuleHandleW(name)), path, len(path))
         return path.value
+    return _path_of(ctypes.CDLL(name, mode=os.RTLD_NOLOAD))
+
+
+def _path_of(library: ctypes.CDLL) -> str:
     # A link_map starts with an address and then the file's name.
     link_map = ctypes.POINTER(ctypes.c_char_p)()
-    _dlinfo(ctypes.CDLL(name, mode=os.RTLD_NOLOAD), _RTLD_DI_LINKMAP, ctypes.byref(link_map))
+    _dlinfo(library, _RTLD_DI_LINKMAP, ctypes.byref(link_map))
     return os.fsdecode(link_map[1])
 
 
@@ -89,24 +93,28 @@ def _searched_by(library: ctypes.CDLL) -> "list[str]":
     return [os.fsdecode(words[2 + 2 * index]) for index in range(head[1] & 0xFFFFFFFF)]
 
 
+def open_as(opener: str, name: str) -> ctypes.CDLL:
+    """Opens `name` as the library `opener` would. ctypes alone would also search Python's own folders."""
+    if _loads(name, os.RTLD_NOLOAD):
+        return ctypes.CDLL(name)
+    places = [os.path.join(folder, name) for folder in _searched_by(ctypes.CDLL(opener))]
+    if os.path.exists("/sbin/ldconfig"):
+        cache = os.fsdecode(subprocess.run(["/sbin/ldconfig", "-p"], stdout=subprocess.PIPE).stdout)
+        places += re.findall(rf"\s{re.escape(name)} \(libc6,(?:x86-64|AArch64).*\) => (.+)", cache)
+    found = next(filter(os.path.exists, places), None)
+    if found is None:
+        raise OSError(f"{name} is in no folder that {os.path.basename(opener)} searches")
+    return ctypes.CDLL(found)
+
+
 def _open(opener: str, name: str, loaded: "list[str]") -> str:
-    """Opens `name` as `opener` would. ctypes alone would also search Python's own folders."""
-    if not _loads(name, os.RTLD_NOLOAD):
-        if not _loads(opener, os.RTLD_NOLOAD):
-            beside = (os.path.join(os.path.dirname(path), opener) for path in loaded)
-            opener = next(filter(os.path.exists, beside), opener)
-        places = [os.path.join(folder, name) for folder in _searched_by(ctypes.CDLL(opener))]
-        if os.path.exists("/sbin/ldconfig"):
-            cache = os.fsdecode(subprocess.run(["/sbin/ldconfig", "-p"], stdout=subprocess.PIPE).stdout)
-            places += re.findall(rf"\s{re.escape(name)} \(libc6,x86-64.*\) => (.+)", cache)
-        found = next(filter(os.path.exists, places), None)
-        if found is None:
-            raise OSError(f"{name} is in no folder that {os.path.basename(opener)} searches")
-        name = found
-    library = ctypes.CDLL(name)
+    if not _loads(opener, os.RTLD_NOLOAD):
+        beside = (os.path.join(os.path.dirname(path), opener) for path in loaded)
+        opener = next(filter(os.path.exists, beside), opener)
+    library = open_as(opener, name)
     if hasattr(library, "nvrtcCompileProgram"):
         _compile_with(library)
-    return os.path.realpath(file_of(name))
+    return os.path.realpath(_path_of(library))
 
 
 def _compile_with(nvrtc: ctypes.CDLL) -> None:
