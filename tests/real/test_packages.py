@@ -11,7 +11,7 @@ from packaging.version import Version
 from envsmith.scanning.index import Index
 from envsmith.system.http import download, open_session
 from envsmith.system.settings import load_settings
-from tests.conftest import ROOT, tool
+from tests.conftest import tool
 from tests.manual.pages import blocks
 from tests.mirror import Mirror, Packages
 from tests.projects_on_disk import repository
@@ -175,10 +175,10 @@ def test_the_nvidia_flavor_against_a_mock_of_its_index(envsmith, tmp_path):
     packages = Packages(tmp_path)
     packages.upload("nvidia-tensorflow", mock)
     with Mirror(packages) as index:
-        recipe = ("--recipe", ROOT / "recipes" / "tf1-ampere.yml", "--target", "ampere", "-o", "lock")
+        asked = ("--tf", "1.15", "--flavor", "nvidia", "--gpu", "A100,RTX 3090", "-o", "lock")
         ran = envsmith(
             "create",
-            *recipe,
+            *asked,
             "-p",
             "env",
             "--json",
