@@ -96,14 +96,19 @@ def lock(
         if folder is None:
             checked = dataclasses.replace(resolution, request=request, target=target)
             settings = dataclasses.replace(load_settings(), reuse_answers=not upgrade)
-            solve = partial(solve_lock, name=name, matrix=matrix_for(request), settings=settings, progress=progress)
+            solve = partial(
+                solve_lock, name=name, matrix=matrix_for(request), settings=settings, progress=progress
+            )
             answer, solved = solve_with_arrivals(checked, solve)
         else:
             locker = Locker(load_settings(), progress, upgrade=upgrade)
             locked = locker.lock_into(as_path(folder, "folder"), request, target, name)
             answer, solved = locked.resolution, locked.lock
     if solved is None:
-        raise IncompatibleError(" ".join([answer.summary, *(each.message for each in answer.reasons)]), hint="resolve it again, with each framework named")
+        raise IncompatibleError(
+            " ".join([answer.summary, *(each.message for each in answer.reasons)]),
+            hint="resolve it again, with each framework named",
+        )
     return solved
 
 

@@ -28,8 +28,8 @@ def write_pip_guard(lock: Lock, layout: Layout) -> None:
     installed = {package.name: package.version for package in lock.pypi}
     own = [pypi_name(build.distribution) for build in stack.builds if not build.runs_on]
     for build in stack.builds_from("conda"):
-        found = distributions(name=(name := pypi_name(build.distribution)), path=site)
-        installed |= {name: each.version for each in found}
+        for found in distributions(name=pypi_name(build.distribution), path=site):
+            installed[pypi_name(build.distribution)] = found.version
     chosen = {*own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
     lines += [line for build in stack.builds for line in _aliases(build, layout.shared / "aliases")]

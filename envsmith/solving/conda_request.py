@@ -77,7 +77,7 @@ class CondaRequest:
                 specs[name] = spec = _of_variant(name, str(paired.get(name, "*")), build)
                 if not any(matches(record, spec) for record in self._solver.records([name])):
                     raise Unsatisfiable(
-                        f"conda-forge has no {name} for {build.describe()}, and PyPI's would not load into it",
+                        f"conda-forge has no {name} for {build.describe()}, and PyPI's does not fit it",
                         Report(frozenset([name])),
                         hint=f"drop {name}, or choose a release or variant of {build.title} that is a wheel",
                         code="companion-mismatch",

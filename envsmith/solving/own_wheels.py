@@ -122,7 +122,7 @@ def _find_wheel(
 
 
 def as_served_here(lock: Lock, settings: Settings) -> tuple[PypiPackage, ...]:
-    """The lock's PyPI packages. It may be from behind another mirror, so this site's is asked for its files."""
+    """The lock's PyPI packages. It may be from behind another mirror, so this site's index is asked."""
     builds = _builds_by_package(lock.stack)
 
     def served(package: PypiPackage) -> PypiPackage:

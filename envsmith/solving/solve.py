@@ -178,7 +178,11 @@ def _is_of_the_same_time(previous: Lock, request: Request, stack: Stack) -> bool
     # A framework that came or went leaves the others' pins as they are.
     shared = before.keys() & now.keys()
     same = bool(shared) and all(before[name] == now[name] for name in shared)
-    return same and previous.stack.build.runs_on == stack.build.runs_on and previous.inputs.get("exclude_newer") == day
+    return (
+        same
+        and previous.stack.build.runs_on == stack.build.runs_on
+        and previous.inputs.get("exclude_newer") == day
+    )
 
 
 def _agree(

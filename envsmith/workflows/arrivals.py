@@ -28,7 +28,7 @@ class Arrival(NamedTuple):
 
 def arrivals(lock: Lock) -> Iterator[Arrival]:
     """On the CPU any build runs, so a lock for the CPU has none."""
-    wheels, conda = ({each.name: each for each in listed} for listed in (lock.pypi, lock.conda))
+    wheels, conda = {each.name: each for each in lock.pypi}, {each.name: each for each in lock.conda}
     for name in FRAMEWORKS if lock.target.gpus else ():
         if name in lock.stack.releases:
             continue
@@ -68,5 +68,7 @@ def arrival_warnings(lock: Lock) -> Iterator[Note]:
             message = f"The lock has a {title} that the matrix does not know, so the verdict is not about it."
             yield Note(code="framework-not-judged", message=f"{message} Ask for it with {option}.")
         elif not arrival.uses_gpu:
-            message = f"{title} comes with another package, and will run on the CPU. For the GPU, add {option}."
+            message = (
+                f"{title} comes with another package, and will run on the CPU. For the GPU, add {option}."
+            )
             yield Note(code="cpu-only-build", message=message)

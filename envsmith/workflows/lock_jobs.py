@@ -11,7 +11,15 @@ from envsmith.model import Json
 from envsmith.system.once import Once
 from envsmith.system.secrets import redact
 from envsmith.workflows.asking import Aim, Asked
-from envsmith.workflows.locks import Locked, Locker, default_folder, examine, name_for, name_within_reach, recipe_folder
+from envsmith.workflows.locks import (
+    Locked,
+    Locker,
+    default_folder,
+    examine,
+    name_for,
+    name_within_reach,
+    recipe_folder,
+)
 from envsmith.workflows.resolving import resolve_request
 
 _AT_ONCE = 8

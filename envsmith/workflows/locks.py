@@ -15,22 +15,22 @@ from envsmith.locks.folder import (
 )
 from envsmith.locks.inputs import changed_inputs, describe_inputs, meaning_of
 from envsmith.locks.lock import Lock, describe_changes
+from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Json, Note, Request, Resolution, Stack, Target
+from envsmith.released import FRAMEWORKS
+from envsmith.resolver.guests import with_guests
+from envsmith.resolver.resolve import judge_stack
 from envsmith.resolver.stacks import with_evidence
+from envsmith.resolver.wishes import accepts_release, variant_of
 from envsmith.system import safety
 from envsmith.system.once import Once
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
+from envsmith.workflows.arrivals import arrival_warnings, objections_to
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.other_locks import keep_other_lock
 from envsmith.workflows.resolving import current_matrix, default_name, matrix_for, resolve_request
 from envsmith.workflows.solving import solve_with_arrivals, within_reach
-from envsmith.workflows.arrivals import arrival_warnings, objections_to
-from envsmith.released import FRAMEWORKS
-from envsmith.resolver.guests import with_guests
-from envsmith.resolver.resolve import judge_stack
-from envsmith.resolver.wishes import accepts_release, variant_of
-from envsmith.matrix.frameworks import framework_named
 
 _CHOOSE_THE_RELEASE = ("python", "cuda", "flavor", "wheel", "platform")
 """The inputs of a lock, beside the release asked for, that decide which release it gets."""
@@ -165,7 +165,9 @@ def _resolve_keeping_release(previous: Lock | None, request: Request, target: Ta
     asks_the_same = all(before.get(key) == now.get(key) for key in (*FRAMEWORKS, *_CHOOSE_THE_RELEASE))
     if previous and asks_the_same and not request.wheel:
         for pinned in _with_builds_of(previous.stack, request, target):
-            with suppress(InputError):  # Someone with a newer matrix may have locked a release that this lacks.
+            with suppress(
+                InputError
+            ):  # Someone with a newer matrix may have locked a release that this lacks.
                 if (kept := resolve_request(pinned, target)).stack:
                     return replace(kept, request=request)
     return resolve_request(request, target)
@@ -208,7 +210,9 @@ class Locker:
             stack = with_evidence(previous.stack, target, current_matrix())
             if not resolution.stack or resolution.stack.releases != stack.releases:
                 judged = judge_stack(stack, target, current_matrix())
-                resolution = replace(resolution, summary=judged.summary, warnings=judged.warnings, alternatives=())
+                resolution = replace(
+                    resolution, summary=judged.summary, warnings=judged.warnings, alternatives=()
+                )
             warnings = _with_lock_warnings(resolution, previous)
             fresh = replace(resolution, verdict=previous.verdict, stack=stack, reasons=(), warnings=warnings)
             return Locked(resolution=fresh, lock=previous)
@@ -221,7 +225,9 @@ class Locker:
         matrix = matrix_for(request)
 
         def solve(chosen: Resolution) -> Lock:
-            attempt = partial(solve_lock, chosen, name, matrix, settings, previous=previous, progress=self.progress)
+            attempt = partial(
+                solve_lock, chosen, name, matrix, settings, previous=previous, progress=self.progress
+            )
             lock = attempt(shared=self.shared)
             return attempt() if project_needs.forget_outdated(lock, settings) else lock
 

@@ -70,7 +70,9 @@ def without_own_indexes(wished: Resolution, why: str, *, alternatives: bool = Tr
         note = Note(code="index-out-of-reach", message=f"{why}. So {taken} is taken in place of {lacking}.")
         return replace(other, warnings=(note, *other.warnings))
     message = f"{why}. So {lacking} cannot be locked here." + " These can:" * bool(other.alternatives)
-    note = Note(code="index-out-of-reach", message=message, evidence=tuple(w.command for w in other.alternatives))
+    note = Note(
+        code="index-out-of-reach", message=message, evidence=tuple(w.command for w in other.alternatives)
+    )
     return replace(wished, warnings=(note, *wished.warnings))
 
 

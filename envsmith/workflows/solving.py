@@ -64,7 +64,11 @@ def _with_guests(
     """Each choice is a list of pins. If none solves, the first one's refusal or failure is the answer."""
     assert alone.stack
     request, outcomes = alone.request, list[Resolution | Unsatisfiable]()
-    known = [f"{build.distribution}=={build.release}" for build in alone.stack.builds if not _is_asked(build.framework, alone)]
+    known = [
+        f"{build.distribution}=={build.release}"
+        for build in alone.stack.builds
+        if not _is_asked(build.framework, alone)
+    ]
     for pins in choices:
         joint = resolve_request(replace(request, pip=(*request.pip, *known, *pins)), alone.target)
         joint = replace(joint, request=request)
@@ -98,9 +102,13 @@ def _instead_of(wished: Resolution, error: IndexOutOfReach) -> Resolution:
     assert wished.stack
     request = wished.request
     guests = [framework_named(name).plain for name in wished.stack.releases if not _is_asked(name, wished)]
-    other = without_own_indexes(replace(wished, request=replace(request, pip=(*request.pip, *guests))), error.message)
+    other = without_own_indexes(
+        replace(wished, request=replace(request, pip=(*request.pip, *guests))), error.message
+    )
     if other.stack and not other.stack.builds_from("index"):
         return replace(other, request=request)
     commands = without_own_indexes(wished, error.message).warnings[0].evidence if not guests else ()
     others = "".join(f"\n  {command}" for command in commands)
-    raise IndexOutOfReach(error.message, hint=error.hint + (f", or take another build:{others}" if others else ""))
+    raise IndexOutOfReach(
+        error.message, hint=error.hint + (f", or take another build:{others}" if others else "")
+    )
