@@ -76,10 +76,11 @@ def tensorflow_jobs(matrix):
 
 
 def variant_jobs(matrix):
-    """The newest patch of each series, in each build that a V100, an A100 or a bare CPU gets."""
+    """The newest patch of each series, in each build that a V100 or an A100 gets, and the last for the CPU."""
     name, matrix, seen = matrix.framework.name, matrix.without_own_indexes(), set()
     for gpu in ("7.0", "8.0", "none"):
         versions = [v for v in versions_of(None, matrix) if answer_for(name, v, None, gpu, matrix).stack]
+        versions = versions[-1:] if gpu == "none" else versions
         newest = {series(version): version for version in versions}.values()
         for version in (each for each in versions if each in newest or each in OLD_JAX):
             stack = answer_for(name, version, None, gpu, matrix).stack

@@ -9,6 +9,7 @@ from envsmith.building.layout import Layout
 from envsmith.building.pip_guard import write_pip_guard
 from envsmith.building.pypi_install import PypiInstaller, fetching_wheels, redact_origins
 from envsmith.building.python_setup import make_python_for_r, quote_prefix
+from envsmith.building.raised_pins import note_raised_pins
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
 from envsmith.locks.lock import Lock
@@ -53,6 +54,7 @@ def install(
             pypi.install_wheels([Fetcher(lock, scratch, settings, progress).bridge_wheel()])
     redact_origins(layout.site_packages)
     clear_executable_stacks(layout)
+    note_raised_pins(lock.stack, layout.site_packages)
     wire(lock, layout)
     write_pip_guard(lock, layout)
     make_python_for_r(layout)

@@ -11,7 +11,6 @@ from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import bridge_of, framework_named
 from envsmith.matrix.packaging import pypi_name
 from envsmith.model import StackBuild
-from envsmith.solving.pypi_requirements import shared_libraries
 from envsmith.solving.stubs import write_stub
 from envsmith.system.files import write_text
 
@@ -33,8 +32,7 @@ def write_pip_guard(lock: Lock, layout: Layout) -> None:
     chosen = {*own, *(canonicalize_name(each.name) for each in stack.packages)}
     lines = [f"{name}=={version}" for name, version in installed.items() if name in chosen]
     lines += [line for build in stack.builds for line in _aliases(build, layout.shared / "aliases")]
-    overruled = {each.name for each in shared_libraries(stack)}
-    lines += [*stack.bounds, *(line for name in own for line in _declared(name, overruled, layout))]
+    lines += [*stack.bounds, *(line for name in own for line in _declared(name, layout))]
     if bridge := bridge_of(stack.build):
         lines += [*(f"{name}=={stack.build.release}" for name in bridge.answers_to), *stack.requirements]
     elsewhere = (build for build in stack.builds if build.origin != "pypi")
@@ -71,7 +69,7 @@ def _aliases(build: StackBuild, folder: Path) -> list[str]:
     return [f"--find-links {folder.as_uri()}", *(f"{name}=={version}" for name in names)]
 
 
-def _declared(name: str, overruled: set[str], layout: Layout) -> list[str]:
+def _declared(name: str, layout: Layout) -> list[str]:
     """What that package requires. pip would upgrade beyond it, and only warn."""
     lines = []
     for distribution in distributions(name=name, path=[str(layout.site_packages)]):
@@ -80,7 +78,7 @@ def _declared(name: str, overruled: set[str], layout: Layout) -> list[str]:
                 needed = Requirement(text)
             except InvalidRequirement:
                 continue
-            if needed.specifier and "extra" not in str(needed.marker) and needed.name not in overruled:
+            if needed.specifier and "extra" not in str(needed.marker):
                 needed.extras = set()
                 lines.append(str(needed))
     return lines

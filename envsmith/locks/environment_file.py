@@ -71,9 +71,11 @@ def as_yaml(data: Json) -> str:
 
 
 def left_out_warning(lock: Lock) -> tuple[Note, ...]:
+    alone = len(lock.stack.builds) == 1
+    harm = f"install a second {lock.stack.build.title}" if alone else "replace what the frameworks share"
     message = (
         f"environment.yml is not exact: it leaves out {', '.join(lock.beyond_pip)}, since pip either cannot "
-        f"check a hash there or would install a second {lock.stack.build.title}. conda-lock.yml is complete."
+        f"check a hash there or would {harm}. conda-lock.yml is complete."
     )
     return (Note(code="environment-yml-inexact", message=message),) if lock.beyond_pip else ()
 

@@ -279,6 +279,10 @@ class PypiSolver:
             users = self._compile(python, "--output-file", "graph.txt", "--annotation-style", "line")
         except ToolError as error:
             raise self._explain(error, {}) from None
+        # NVIDIA's wheels accept any version of one another.
+        users = {
+            name: {each for each in those if not each.startswith("nvidia-")} for name, those in users.items()
+        }
         while more := {user for name in names for user in users.get(name, ())} - names:
             names = names | more
         return names

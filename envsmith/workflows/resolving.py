@@ -66,7 +66,8 @@ def without_own_indexes(wished: Resolution, why: str, *, alternatives: bool = Tr
         return replace(wished, alternatives=other.alternatives)
     lacking = " and ".join(build.describe() for build in builds)
     if other.stack:
-        taken = " and ".join(build.describe() for build in other.stack.builds)
+        changed = [new for new in other.stack.builds if new.framework in (old.framework for old in builds)]
+        taken = " and ".join(build.describe() for build in changed)
         note = Note(code="index-out-of-reach", message=f"{why}. So {taken} is taken in place of {lacking}.")
         return replace(other, warnings=(note, *other.warnings))
     message = f"{why}. So {lacking} cannot be locked here." + " These can:" * bool(other.alternatives)
