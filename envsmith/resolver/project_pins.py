@@ -42,8 +42,9 @@ def clashes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Clash]:
     builds = matrix.builds[stack.build.release]
     builds = [b for b in builds if b.distribution == stack.build.distribution and stack.python in b.pythons]
     required = stack.requirements if stack.build.runs_on else builds[0].requires
+    requires = f"runs on {stack.build.runs_on}, which requires" if stack.build.runs_on else "requires"
     limits += [
-        (line, "dependency-mismatch", f"requires {line.partition(';')[0]}")
+        (line, "dependency-mismatch", f"{requires} {line.partition(';')[0]}")
         for line in (*required, *stack.bounds)
     ]
     limits += [(line, "companion-mismatch", f"works with {line}") for line in stack.companions]

@@ -1,5 +1,6 @@
 """The compat flavor, built for real wherever a stack can go. tests/compat compares it with 1.15."""
 
+import os
 import shlex
 import subprocess
 import sys
@@ -61,10 +62,17 @@ def test_a_pack_of_it_builds_with_no_network_and_no_cache(envsmith, tmp_path):
 
 
 @pytest.mark.heavy
-def test_the_ready_recipe_works_in_jupyter(envsmith):
+def test_the_ready_recipe_works_in_r_and_in_jupyter(envsmith, home):
     from jupyter_client.manager import start_new_kernel
 
-    envsmith("create", "--recipe", "tf1-ampere", "--target", "ampere", "--kernel", "--no-verify", code=0)
+    made = envsmith(
+        "create", "--recipe", "tf1-ampere", "--target", "ampere", "--kernel", "--no-verify", code=0
+    )
+    chosen = next(line for line in made.stdout.splitlines() if "RETICULATE_PYTHON" in line).split(" in R")[1]
+    in_r = """tf <- reticulate::import("tensorflow")
+        cat(tf$Session()$run(tf$contrib$layers$flatten(tf$constant(matrix(7)))))"""
+    bare = ("env", "-i", f"PATH={os.defpath}", f"HOME={home}")
+    assert run(*bare, tool("Rscript"), "-e", f"{chosen}; {in_r}").stdout == "7"
     manager, client = start_new_kernel(kernel_name="tf1-ampere", startup_timeout=120)
     try:
         code = "import tensorflow as tf; assert tf.Session().run(tf.contrib.layers.flatten([[1]]))"
