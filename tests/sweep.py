@@ -76,7 +76,7 @@ def tensorflow_jobs(matrix):
 
 
 def variant_jobs(matrix):
-    """The newest patch of each series, in each build that a V100 or an A100 gets, and the last for the CPU."""
+    """The newest patch of each series, in each build that a V100 or an A100 gets; the last for the CPU."""
     name, matrix, seen = matrix.framework.name, matrix.without_own_indexes(), set()
     for gpu in ("7.0", "8.0", "none"):
         versions = [v for v in versions_of(None, matrix) if answer_for(name, v, None, gpu, matrix).stack]

@@ -38,13 +38,13 @@ class TorchIndex:
         self.pages, self.storage = Mirror(_Files()), Mirror(_Files())
         self.url = f"{self.pages.url}/whl"
 
-    def publish(self, variant, wheel, *, hashed=True):
+    def publish(self, variant, wheel, *, hashed=True, at_root=False):
+        """A file at the root is listed on the page of every variant."""
+        folder = "/whl" if at_root else f"/whl/{variant}"
         data, page = wheel.read_bytes(), f"/whl/{variant}/{wheel.name.partition('-')[0]}/"
-        self.storage.packages.served[f"/whl/{variant}/{wheel.name}"] = ("binary/octet-stream", data)
+        self.storage.packages.served[f"{folder}/{wheel.name}"] = ("binary/octet-stream", data)
         fragment = f"#sha256={hashlib.sha256(data).hexdigest()}" if hashed else ""
-        link = (
-            f'<a href="{self.storage.url}/whl/{variant}/{quote(wheel.name)}{fragment}">{wheel.name}</a><br/>'
-        )
+        link = f'<a href="{self.storage.url}{folder}/{quote(wheel.name)}{fragment}">{wheel.name}</a><br/>'
         _, earlier = self.pages.packages.served.get(page, ("", b"<!DOCTYPE html><html><body>"))
         self.pages.packages.served[page] = ("text/html", earlier + link.encode())
         return wheel

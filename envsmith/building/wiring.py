@@ -18,6 +18,7 @@ from envsmith.locks.lock import Lock
 from envsmith.matrix import curated
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.late_libraries import DRIVER, late_libraries
+from envsmith.model import StackBuild
 from envsmith.system.files import replacing, write_text
 from envsmith.system.resources import filled
 
@@ -29,6 +30,7 @@ class Wiring(NamedTuple):
     loaders: str
     longest_path: int
     executable_stack: str = ""
+    own_wheel_loaders: str = ""
 
 
 def wiring_of(framework: str) -> Wiring:
@@ -117,7 +119,7 @@ def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     # A framework looks beside its own libraries, also when R embeds Python. Python's RPATH covers lib/,
     # for NVIDIA's libraries that load one another. The CUDA root has nothing else, so it can go on
     # LD_LIBRARY_PATH without breaking ssh.
-    patterns = filter(None, (wiring_of(build.framework).loaders for build in lock.stack.builds))
+    patterns = filter(None, map(_loaders, lock.stack.builds))
     beside = {_searched_by(file, layout) for each in patterns for file in layout.site_packages.glob(each)}
     folders = [*sorted(beside), layout.conda_libraries, layout.cuda_root / "lib"]
     # Windows has no RPATH. There the start-up script puts the DLLs' own folders on PATH.
@@ -132,6 +134,11 @@ def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     if libdevices:
         links[layout.cuda_root / "nvvm" / "libdevice" / _LIBDEVICE] = libdevices[0]
     return {link: original for link, original in links.items() if link != original}
+
+
+def _loaders(build: StackBuild) -> str:
+    wiring = wiring_of(build.framework)
+    return wiring.loaders or (wiring.own_wheel_loaders if build.own_wheel else "")
 
 
 def _searched_by(library: Path, layout: Layout) -> Path:

@@ -102,9 +102,11 @@ class RequestOptions:
 
     @property
     def releases(self) -> dict[str, str]:
-        """Of the frameworks that an option names."""
+        """Of the frameworks that an option names, or else of the one that the wheel's name tells."""
         given = zip(FRAMEWORKS, (self.tf, self.torch, self.jax), strict=True)
-        return {name: text for name, text in given if text is not None}
+        named = {name: text for name, text in given if text is not None}
+        of_wheel = self.wheel.name.partition("-")[0] if self.wheel else None
+        return named or {name: "latest" for name in FRAMEWORKS[1:] if name == of_wheel}
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -109,7 +109,9 @@ def _filled(bare: Plan, builds: tuple[Build, ...], request: Request, target: Tar
 
 
 def _brings_cuda(build: Build, framework: Framework) -> bool:
-    return framework.wheels_bring_cuda and build.origin != "conda"
+    # A wheel that the user compiled links the toolkit that it was compiled with, and brings none.
+    only_links = build.own and build.loads and not build.takes_wheels
+    return framework.wheels_bring_cuda and build.origin != "conda" and not only_links
 
 
 def own_libraries(build: Build) -> tuple[Bundle | None, Bundle | None]:

@@ -227,6 +227,7 @@ def plan_of(stack: Stack, platform: Platform, matrix: Matrix) -> Plan:
         own=True,
         variant=chosen.variant,
         origin=chosen.origin,
+        takes_wheels=not any("cudnn" in package.name for package in stack.packages),
     )
     names = {package.name for package in stack.packages}
 

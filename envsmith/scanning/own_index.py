@@ -1,6 +1,7 @@
 """A framework's own package index, which has a folder for each variant."""
 
 from typing import TYPE_CHECKING
+from urllib.parse import unquote
 
 from envsmith.errors import IndexOutOfReach, NotFetched
 from envsmith.matrix.frameworks import Framework
@@ -37,7 +38,9 @@ def variant_files(
     # A failure is kept too, so that one run waits only once for a server that never answers.
     answer = settings.once(("own index", name, url), ask)
     if not isinstance(answer, NotFetched):
-        return answer
+        # Each page also lists the files of the index's root, which are of that release's default variant.
+        marks = (f"+{variant}-", f"/{variant}/")
+        return [f for f in answer if name != framework.plain or any(m in unquote(f.url) for m in marks)]
     if answer.report.status and root != index.url:
         raise answer  # The site's mirror wants a login.
     if answer.report.status and name != framework.plain:

@@ -1,5 +1,6 @@
 """Measuring what the indexes have and the matrix lacks, one package at a time."""
 
+import re
 from collections.abc import Callable, Iterable, Iterator, Sequence
 from dataclasses import asdict, dataclass, field
 from functools import partial
@@ -12,7 +13,7 @@ from envsmith.matrix import store
 from envsmith.matrix.frameworks import Framework, framework_named
 from envsmith.matrix.platforms import platforms
 from envsmith.model import Json, Platform
-from envsmith.released import FRAMEWORK
+from envsmith.released import FRAMEWORK, FRAMEWORKS
 from envsmith.scanning import libraries
 from envsmith.scanning.builds import Builds
 from envsmith.scanning.index import File, Index
@@ -111,10 +112,12 @@ class Scanner:
                 self._report.failures[job.file] = error.message
 
 
-def describe_file(path: Path, framework: str = FRAMEWORK) -> Json:
+def describe_file(path: Path) -> Json:
     """What a local wheel, conda package or library holds, file by file."""
     if not path.is_file():
         raise InputError(f"there is no file {path}", hint="check the path")
+    named = (name for name in FRAMEWORKS if re.match(rf"(py|lib)?{name}[-_]", path.name))
+    framework = next(named, FRAMEWORK)
     search = measuring_of(framework).SEARCH
     if path.name.endswith((".whl", ".conda", ".tar.bz2")):
         contents = read_package(path, search)

@@ -29,6 +29,9 @@ def _wheel_row(path: Path, framework: Framework) -> Json:
         hint = f"keep the name that the build gave it, like {example}"
         raise InputError(f"{path.name} is not named like a wheel", hint=hint) from None
     platforms, python, glibc = read_tags(tags)
+    if any(each.core for each in framework.scanned):
+        message = f"--wheel takes one file, and a build of {framework.title} is several"
+        raise InputError(message, hint="give each of them to --pip")
     if name not in framework.distributions:
         raise InputError(f"{path.name} is not a {framework.title} wheel", hint="give other packages to --pip")
     if not (platforms and python):

@@ -134,7 +134,10 @@ def test_where_the_index_fails_a_range_takes_the_last_build_of_pypi(
     assert not again["lock"]["solved"] and "2.10.0" in again["summary"]
 
 
-def test_a_release_that_only_the_index_serves_fails_with_the_nearest_that_can_be_had(envsmith, torch_index):
+def test_a_release_that_only_the_index_serves_fails_with_the_nearest_that_can_be_had(
+    envsmith, torch_index, tmp_path
+):
+    torch_index.publish("cu126", torch_wheel(tmp_path, TORCH), at_root=True)
     error = envsmith("lock", *ON_V100, "--json", code=4).json["error"]
     assert error["code"] == "index-out-of-reach"
     assert "ENVSMITH_TORCH_INDEX" in error["hint"] and "create --torch 2.10 " in error["hint"]

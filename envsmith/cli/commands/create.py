@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 EXAMPLES = output.examples(
     "envsmith create --tf 1.14 --gpu auto",
     "envsmith create --tf 2.10 --gpu V100 --pip pandas --conda ffmpeg -n audio",
+    "envsmith create --torch 2.7 --gpu V100 --pip torchvision",
     "envsmith create --recipe lab/segmentation",
     "envsmith create --lock locks/tf1.14-cuda10.0 -p ~/scratch/env",
 )

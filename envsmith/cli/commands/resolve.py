@@ -13,6 +13,8 @@ EXAMPLES = output.examples(
     "envsmith resolve --tf 1.14",
     "envsmith resolve --tf 2.10 --gpu 'RTX 4090' --explain",
     "envsmith resolve --tf latest --gpu V100,A100 --driver 470.82 --json",
+    "envsmith resolve --torch 1.10 --gpu A100",
+    "envsmith resolve --tf 2.15 --torch latest --gpu A100",
     "envsmith resolve --from requirements.txt --gpu T4",
 )
 
@@ -23,7 +25,7 @@ def command(
     explain: Annotated[bool, Option("--explain", help="Show each rule with its evidence.")] = False,
     as_json: AsJson = False,
 ) -> None:
-    """Say whether a TensorFlow runs on a target: with what, or why not and what to do instead. Offline."""
+    """Say whether a framework runs on a target: with what, or why not and what to do instead. Offline."""
     from envsmith.workflows.resolving import resolve_request
 
     def described(resolution: Resolution) -> Json:
