@@ -35,6 +35,7 @@ def subjects_of(lock: Lock, layout: Layout) -> list[Subject]:
             bridged_release=build.release if build.runs_on else None,
             has_kernels=bool(build.libraries or build.cuda),
             libraries=build.libraries,
+            cuda=build.cuda,
             cudnn=build.cudnn,
             late_libraries=late_libraries(layout.platform, build.cuda, build.cudnn),
             links_driver=build.links_driver,

@@ -36,7 +36,7 @@ def companion_steps(framework: Framework) -> dict[str, str]:
 def check_on_cpu(subject: Subject) -> list[Finding]:
     names = ["import", "train", *(["bridge"] if subject.bridged_release else [])]
     # Companions come last, as one that was made for another release can end the process.
-    names += [*(["libraries"] if subject.libraries else []), *companion_steps(subject.framework)]
+    names += [*(["libraries"] if subject.library_words else []), *companion_steps(subject.framework)]
     title, module = subject.framework.title, subject.framework.module
     steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=subject.library_words)
     if failure := steps["import"].failure:
@@ -134,10 +134,11 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
     elif loaded and not any(finding.severity == "error" for finding in late):
         versions = "".join(f" ({name} {version})" for name, version in step.result["versions"].items())
         where = "partly from outside" if outside else "from inside"
+        counted = "1 CUDA library loads" if len(loaded) == 1 else f"{len(loaded)} CUDA libraries load"
         yield Finding(
             code="libraries-load",
             severity="info",
-            message=f"{len(loaded)} CUDA libraries load, {where} the environment{versions}.",
+            message=f"{counted}, {where} the environment{versions}.",
             evidence=tuple(f"{name} is {path}" for name, path in loaded.items()),
         )
     if step.result["parts"]["waiting"]:

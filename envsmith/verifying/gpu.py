@@ -5,8 +5,10 @@ from collections.abc import Iterator, Sequence
 
 from envsmith.hardware.detect.host import Host
 from envsmith.hardware.detect.memory import gpu_memory_holders
-from envsmith.matrix.curated import for_release
+from envsmith.matrix.curated import for_release, rows
+from envsmith.matrix.frameworks import KnownIssue
 from envsmith.model import Finding, Gpu
+from envsmith.system.versions import within
 from envsmith.verifying import together
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.gpu_memory import is_full, memory_findings
@@ -28,8 +30,13 @@ _WORK = {
 }
 
 
-def check_on_gpus(users: dict[Gpu, list[Subject]], host: Host) -> Iterator[Finding]:
-    """`users` are the frameworks that serve each model. Of its cards, the freest that is ours is checked."""
+def check_on_gpus(
+    users: dict[Gpu, list[Subject]], host: Host, among: Sequence[Subject] = ()
+) -> Iterator[Finding]:
+    """`users` are the frameworks that serve each model. Of its cards, the freest that is ours is checked.
+
+    `among` has all of the environment's frameworks, where some serve no GPU.
+    """
     served = {selector: gpu for gpu, selector in zip(host.gpus, host.selectors, strict=True) if gpu in users}
     memory = {each.selector: each for each in gpu_memory_holders() if each.selector in served}
     frameworks = [subject.framework for subjects in users.values() for subject in subjects]
@@ -44,7 +51,7 @@ def check_on_gpus(users: dict[Gpu, list[Subject]], host: Host) -> Iterator[Findi
         for subject in subjects:
             found = _check_card(gpu, card, subject)
             sound += [subject] if all(each.severity != "error" for each in found) else []
-            yield from naming(subject, found, subjects)
+            yield from naming(subject, found, among or subjects)
         if len(sound) > 1:
             yield from together.order_faults(sound, together.ON_A_GPU, card=card, seconds=_seconds(sound))
 
@@ -57,10 +64,31 @@ def _check_card(gpu: Gpu, card: str, subject: Subject) -> list[Finding]:
     work = habits_of(subject.framework).gpu_steps
     names = ["import", "list", *(name for name in work if subject.bridged_release or name != "bridge-on-gpu")]
     steps = run_probe(subject, names, card=card, seconds=_seconds([subject]))
+    warnings = dict(_excused_failures(gpu, steps, subject))
     if optional := _optional_xla_failure(gpu, steps, subject):
-        del steps["compiled"]
-        return [optional, _judge(gpu, steps, subject)]
-    return [_judge(gpu, steps, subject)]
+        warnings["compiled"] = optional
+    others = {name: step for name, step in steps.items() if name not in warnings}
+    return [*warnings.values(), _judge(gpu, others, subject)]
+
+
+def _excused_failures(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Iterator[tuple[str, Finding]]:
+    """`resolve` warned of these, so they must not fail the build. Wrong numbers and crashes still do."""
+    issues = rows(KnownIssue, subject.framework.document("known-issues").get("issues", ()))
+    for excused in habits_of(subject.framework).excused:
+        step = steps.get(excused.step)
+        if not (step and step.result.get("error")) or step.result.get("wrong_numbers"):
+            continue
+        for issue in (each for each in issues if each.code == excused.issue):
+            on_this_gpu = within(str(gpu.compute_capability), issue.capabilities or "..")
+            if on_this_gpu and subject.cuda and within(subject.cuda, issue.cuda or ".."):
+                message = f"{gpu.name} fails at {_WORK[step.name]}. {issue.message}"
+                fix = "if your program needs it, build an environment with a later release"
+                yield (
+                    step.name,
+                    Finding(
+                        code=issue.code, severity="warning", message=message, evidence=step.failure, fix=fix
+                    ),
+                )
 
 
 def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding | None:

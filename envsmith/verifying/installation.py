@@ -2,26 +2,24 @@
 
 import json
 import os
-import re
 import shutil
 import zipfile
-from dataclasses import dataclass
+from contextlib import suppress
+from dataclasses import dataclass, replace
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
 
+from packaging.requirements import InvalidRequirement, Requirement
 from packaging.utils import canonicalize_name
 
-from envsmith.binaries.contents import Binary, Contents, is_library, read_binary
 from envsmith.building.pip_guard import is_alias
 from envsmith.errors import InputError
-from envsmith.frameworks.measuring import describe_build, measuring_of
 from envsmith.hardware.values import default_platform
-from envsmith.matrix.frameworks import Framework, flavors_of
+from envsmith.matrix.frameworks import Framework, flavors_of, framework_named
 from envsmith.matrix.platforms import PlatformRow, platforms
-from envsmith.matrix.rows import Build
+from envsmith.released import FRAMEWORKS
 from envsmith.system import process
 from envsmith.system.versions import within
-from envsmith.verifying.habits import habits_of
 
 _SECONDS = 120
 # For any Python from 2.7 on. Its variables are read last, as a .pth file may have set some.
@@ -59,9 +57,24 @@ class Installation:
         """The framework's distributions that are listed as installed."""
         return [name for name in self.framework.distributions if name in self.packages]
 
+    def requirements_of(self, name: str) -> list[Requirement]:
+        """What an installed package declares that it needs on this Python, without its extras."""
+        python = dict.fromkeys(("python_version", "python_full_version"), self.python_version)
+        found = []
+        for line in (self.packages[name].requires if name in self.packages else None) or ():
+            with suppress(InvalidRequirement):
+                requirement = Requirement(line)
+                if not requirement.marker or requirement.marker.evaluate(python | {"extra": ""}):
+                    requirement.marker = None
+                    found.append(requirement)
+        return found
 
-def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> Installation:
-    """`activate` applies a conda environment's own hooks and variables, where people put library paths."""
+
+def read_installations(prefix: Path, *, activate: bool) -> list[Installation]:
+    """One for each framework, whether or not it is there.
+
+    `activate` applies a conda environment's own hooks and variables, where people put library paths.
+    """
     platform = platforms()[default_platform()]
     scripts = (f"{platform.scripts}/{name}{platform.program_suffix}" for name in ("python", "python3"))
     python = next(filter(Path.exists, map(prefix.joinpath, (platform.python, *scripts))), None)
@@ -83,20 +96,28 @@ def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> 
     hint = "the environment's Python is broken; build it again"
     said = process.check(outcome, InputError, f"starting {python}", hint)
     answer = json.loads(said.splitlines()[-1])
-    copies = tuple(dict.fromkeys(Path(each) for each in answer["path"] if _holds(Path(each), framework)))
-    folder = next(filter(Path.is_dir, copies), None)
-    packages = _distributions(answer["path"])
-    flavor, release = _bridged(packages, framework)
-    # The files that are read must be judged by their own records, not by another copy's.
-    packages |= distributions_in(folder, framework) if folder else {}
-    return Installation(
-        framework=framework,
+    common = Installation(
+        framework=framework_named(FRAMEWORKS[0]),
         prefix=prefix,
         python=python,
         python_version=answer["python"],
         platform=platform,
         variables=answer["variables"],
-        packages=packages,
+        packages=_distributions(answer["path"]),
+        folder=None,
+    )
+    return [_of(framework_named(name), answer["path"], common) for name in FRAMEWORKS]
+
+
+def _of(framework: Framework, path: list[str], common: Installation) -> Installation:
+    copies = tuple(dict.fromkeys(Path(each) for each in path if _holds(Path(each), framework)))
+    folder = next(filter(Path.is_dir, copies), None)
+    flavor, release = _bridged(common.packages, framework)
+    return replace(
+        common,
+        framework=framework,
+        # The files that are read must be judged by their own records, not by another copy's.
+        packages=common.packages | (distributions_in(folder, framework) if folder else {}),
         folder=folder,
         copies=copies,
         bridged_release=release,
@@ -141,43 +162,3 @@ def _conda_variables(prefix: Path) -> dict[str, str]:
         except (OSError, ValueError, AttributeError):
             continue
     return {name: value for name, value in variables.items() if value != "***unset***"}
-
-
-def read_build(installation: Installation) -> tuple[Build, list[Binary]]:
-    """The build as its files are now, whatever the package records claim."""
-    folder, framework = installation.folder, installation.framework
-    assert folder
-    search = measuring_of(framework.name).SEARCH
-    binaries, texts = {}, {}
-    for top in habits_of(framework).folders:
-        for path in sorted((folder / top).rglob("*")):
-            name = path.relative_to(folder).as_posix()
-            if re.search(search.skip, name) or path.is_symlink() or not path.is_file():
-                continue
-            if re.search(search.texts, name):
-                texts[name] = path.read_text(errors="replace")
-            elif is_library(name) and (binary := read_binary(path, search, path=str(path))):
-                binaries[binary.name] = binary  # A wheel may hold one library under several file names.
-    contents = Contents(binaries=tuple(binaries.values()), texts=texts)
-    name = _owner(installation, folder)
-    row = {
-        "name": name,
-        "version": installation.packages[name].version if name in installation.packages else "0",
-        "platform": installation.platform.name,
-        "pythons": installation.python_version,
-        "glibc": contents.newest_glibc(),
-    }
-    described = describe_build(framework.name, contents, installation.platform.library_name)
-    return Build.from_row(row | described), list(contents.binaries)
-
-
-def _owner(installation: Installation, folder: Path) -> str:
-    """Of several distributions that write the same module, the one that was installed last."""
-
-    def installed(name: str) -> float:
-        files = installation.packages[name].files or ()
-        record = next((Path(str(f.locate())) for f in files if f.name in ("RECORD", "PKG-INFO")), None)
-        return record.stat().st_ctime if record and record.exists() else 0
-
-    names = distributions_in(folder, installation.framework) or installation.recorded
-    return max(names, key=installed, default=installation.framework.plain)

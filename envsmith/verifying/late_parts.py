@@ -50,6 +50,11 @@ def _fix(faulty: list[LateLibrary], subject: Subject) -> str:
         return command_line(
             ["envsmith", "create", "--lock", subject.prefix / OWN_FOLDER, "-p", subject.prefix]
         )
-    links = [f"beside {late.by}, make {late.name} a link to {late.real_name}" for late in faulty]
+    links = [
+        f"beside {late.by}, put {late.name} or a link to it"
+        if late.name == late.real_name
+        else f"beside {late.by}, make {late.name} a link to {late.real_name}"
+        for late in faulty
+    ]
     steps = "; ".join(links) or "install cuDNN again, whole and in one version"
     return f"{steps}; or build an environment with `envsmith create`"

@@ -11,14 +11,8 @@ from envsmith.system import process
 from envsmith.verifying.habits import habits_of
 from envsmith.verifying.installation import Installation
 
-_SYSTEM_FOLDERS = (
-    "/lib/x86_64-linux-gnu",
-    "/usr/lib/x86_64-linux-gnu",
-    "/lib64",
-    "/usr/lib64",
-    "/lib",
-    "/usr/lib",
-)
+_SYSTEM_FOLDERS = ("/lib/{}-linux-gnu", "/usr/lib/{}-linux-gnu", "/lib64", "/usr/lib64", "/lib", "/usr/lib")
+_WHEELS = "NVIDIA's wheels"
 
 
 @dataclass(frozen=True)
@@ -31,7 +25,7 @@ class Loader:
 
     def find(self, name: str) -> tuple[str, Path] | None:
         found = [(why, folder / name) for why, folder in self.places if os.path.isfile(folder / name)]  # noqa: PTH113
-        early = [each for each in found if each[0] != "system"]
+        early = [each for each in found if each[0] not in ("system", _WHEELS)]
         cached = [("ldconfig", self.cached[name])] if name in self.cached else []
         return next(iter([*early, *cached, *found]), None)
 
@@ -63,11 +57,14 @@ def loader_for(installation: Installation, binaries: list[Binary]) -> Loader:
     places += [(variable, folder) for folder in search_folders(listed, python)]
     if opener:
         places += [("RUNPATH", folder) for folder in search_folders(opener.runpath, Path(opener.path))]
-    places += [("system", Path(folder)) for folder in _SYSTEM_FOLDERS]
+    places += [("system", Path(folder.format(installation.platform.machine))) for folder in _SYSTEM_FOLDERS]
+    if habits.falls_back_to_wheels and installation.folder:
+        wheels = installation.folder.glob(installation.platform.wheel_libraries)
+        places += [(_WHEELS, folder) for folder in sorted(wheels)]
     return Loader(variable, tuple(places), _ldconfig())
 
 
 def _ldconfig() -> dict[str, Path]:
     listed = process.run(["/sbin/ldconfig", "-p"], timeout=10).stdout
-    entries = re.findall(r"(\S+) \(libc6,x86-64.*\) => (.+)", listed)
+    entries = re.findall(r"(\S+) \(libc6,(?:x86-64|AArch64).*\) => (.+)", listed)
     return {name: Path(path) for name, path in reversed(entries)}

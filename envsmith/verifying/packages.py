@@ -1,8 +1,10 @@
 """Python packages whose versions do not suit the framework beside them."""
 
+import fnmatch
 from collections.abc import Iterator
 
-from packaging.requirements import InvalidRequirement, Requirement
+from packaging.requirements import Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -13,6 +15,7 @@ from envsmith.model import Finding, Severity
 from envsmith.resolver.stacks import companions_of
 from envsmith.system.shell import command_line
 from envsmith.system.versions import numbers
+from envsmith.verifying.habits import habits_of
 from envsmith.verifying.installation import Installation
 
 
@@ -21,7 +24,7 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
     bounds = for_release(matrix.bounds, build.version)
     if build.flavor or "+" in build.version:
         bounds = []  # Those were found for the published builds.
-    declared = _declared(build, installation)
+    declared = installation.requirements_of(build.distribution)
     if bridge := matrix.flavor(installation.bridged_flavor).bridge:
         kept = [each for each in declared if canonicalize_name(each.name) not in bridge.drops]
         declared = [*kept, *map(Requirement, bridge.adds)]
@@ -59,8 +62,9 @@ def package_findings(build: Build, installation: Installation, matrix: Matrix) -
         code = "dependency-mismatch" if too_old and code.endswith("too-new") else code
         yield from broken(requirement, code, "warning", outside)
     for companion in map(Requirement, companions_of(installation.bridged_release or build.version, matrix)):
-        code = codes.get(canonicalize_name(companion.name), "companion-mismatch")
-        yield from broken(companion, code, "warning", "it was made for another release")
+        if not _vouches(companion.name, build, installation):
+            code = codes.get(canonicalize_name(companion.name), "companion-mismatch")
+            yield from broken(companion, code, "warning", "it was made for another release")
 
 
 def _version(name: str, installation: Installation) -> Version | None:
@@ -70,16 +74,28 @@ def _version(name: str, installation: Installation) -> Version | None:
         return None
 
 
-def _declared(build: Build, installation: Installation) -> list[Requirement]:
-    distribution = installation.packages.get(build.distribution)
-    python = dict.fromkeys(("python_version", "python_full_version"), installation.python_version)
-    found = []
-    for line in (distribution.requires if distribution else None) or ():
-        try:
-            requirement = Requirement(line)
-        except InvalidRequirement:
-            continue
-        if not requirement.marker or requirement.marker.evaluate(python | {"extra": ""}):
-            requirement.marker = None
-            found.append(requirement)
-    return found
+def _vouches(companion: str, build: Build, installation: Installation) -> bool:
+    """The matrix pairs each release with one version of an add-on, but others may say that they suit it."""
+    needs = (each for each in installation.requirements_of(companion) if each.name == build.distribution)
+    pins = [str(each.specifier).partition("+")[0] for each in needs if each.specifier]
+    paired = companion in installation.framework.paired
+    return paired and any(SpecifierSet(pin).contains(build.version, prereleases=True) for pin in pins)
+
+
+def out_of_step(installation: Installation, severity: Severity, fix: str) -> Iterator[Finding]:
+    rule = habits_of(installation.framework).in_step
+    if rule is None:
+        return
+    names = [
+        name for pattern in rule.names for name in sorted(fnmatch.filter(installation.packages, pattern))
+    ]
+    versions = {name: installation.packages[name].version for name in names}
+    if len({numbers(version) for version in versions.values()}) > 1:
+        yield Finding(
+            code=rule.code,
+            severity=severity,
+            message=f"The parts of {installation.framework.title} are of different releases. It refuses a "
+            "plugin of another release, or crashes with it.",
+            evidence=tuple(f"{name} {version} is installed" for name, version in versions.items()),
+            fix=fix,
+        )

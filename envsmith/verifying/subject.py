@@ -9,6 +9,9 @@ from envsmith.matrix.late_libraries import LateLibrary
 from envsmith.model import Finding
 from envsmith.system.shell import command_line
 
+LINKED = "linked"
+"""In place of names, for a build that links its libraries: those that the import has loaded."""
+
 
 @dataclass(frozen=True, kw_only=True)
 class Subject:
@@ -21,6 +24,7 @@ class Subject:
     """The release that a bridge must show to programs."""
     has_kernels: bool = True
     libraries: tuple[str, ...] = ()
+    cuda: str | None = None
     cudnn: str | None = None
     """The oldest that it may get."""
     late_libraries: tuple[LateLibrary, ...] = ()
@@ -33,7 +37,10 @@ class Subject:
     @property
     def library_words(self) -> list[str]:
         """What the probe is to load. OPENER:NAME is a library that another one opens."""
-        return [*self.libraries, *(f"{late.by}:{late.name}" for late in self.late_libraries)]
+        if self.has_kernels and not self.libraries:
+            return [LINKED] if self.framework.wheels_bring_cuda else []
+        late = self.late_libraries if self.libraries else ()
+        return [*self.libraries, *(f"{each.by}:{each.name}" for each in late)]
 
     @property
     def verify_command(self) -> str:

@@ -16,6 +16,7 @@ def windows_findings(
     installation: Installation, binaries: list[Binary], loader: Loader, fix: str
 ) -> Iterator[Finding]:
     needed = {name.lower() for binary in binaries for name in binary.needed if _VISUAL_CPP.fullmatch(name)}
+    needed -= {binary.name.lower() for binary in binaries}
     if missing := [name for name in sorted(needed) if not loader.find(name)]:
         yield Finding(
             code="vc-runtime-missing",

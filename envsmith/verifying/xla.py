@@ -6,6 +6,7 @@ import shutil
 from collections.abc import Iterator
 from contextlib import suppress
 from pathlib import Path
+from typing import NamedTuple
 
 from envsmith.matrix.rows import Build
 from envsmith.model import Finding, Severity
@@ -17,7 +18,25 @@ from envsmith.verifying.installation import Installation
 _LIBDEVICE = "nvvm/libdevice/libdevice.10.bc"
 
 
-def xla_findings(build: Build, installation: Installation, xla: Xla, fix: str) -> Iterator[Finding]:
+class Ptxas(NamedTuple):
+    path: str
+    cuda: str | None
+
+
+def find_ptxas(build: Build, installation: Installation, xla: Xla) -> Ptxas | None:
+    first, last = _chosen_toolkits(installation, xla), _default_toolkits(build, installation)
+    on_path = installation.variables.get("PATH", "").split(installation.platform.path_separator)
+    folders = [*(str(root / "bin") for root in first), *on_path, *(str(root / "bin") for root in last)]
+    path = next(filter(None, (shutil.which("ptxas", path=folder) for folder in folders if folder)), None)
+    if path is None:
+        return None
+    said = re.search(r"release (\d+\.\d+)", process.run([path, "--version"], timeout=30).stdout)
+    return Ptxas(path, said[1] if said else None)
+
+
+def xla_findings(
+    build: Build, installation: Installation, xla: Xla, ptxas: Ptxas | None, fix: str
+) -> Iterator[Finding]:
     first, last = _chosen_toolkits(installation, xla), _default_toolkits(build, installation)
     severity: Severity = "error" if xla.by_default else "warning"
     effect = (
@@ -31,22 +50,20 @@ def xla_findings(build: Build, installation: Installation, xla: Xla, fix: str) -
         yield Finding(
             code="libdevice-not-found", severity=severity, message=message, evidence=evidence, fix=fix
         )
-    on_path = installation.variables.get("PATH", "").split(installation.platform.path_separator)
-    folders = [*(str(root / "bin") for root in first), *on_path, *(str(root / "bin") for root in last)]
-    ptxas = next(filter(None, (shutil.which("ptxas", path=folder) for folder in folders if folder)), None)
     if not ptxas:
         message = f"There is no ptxas. {effect}."
         yield Finding(code="ptxas-not-found", severity=severity, message=message, fix=fix)
         return
-    cuda = re.search(r"release (\d+\.\d+)", process.run([ptxas, "--version"], timeout=30).stdout)
-    outside = not Path(ptxas).resolve().is_relative_to(installation.prefix.resolve())
+    outside = not Path(ptxas.path).resolve().is_relative_to(installation.prefix.resolve())
     newest_major = max(numbers(build.cuda or "0")[0], numbers(xla.oldest_ptxas)[0])
-    if cuda and outside and numbers(cuda[1])[0] > newest_major:
+    if ptxas.cuda and outside and numbers(ptxas.cuda)[0] > newest_major:
         message = (
-            f"The only ptxas is of CUDA {cuda[1]}, from outside the environment. What "
+            f"The only ptxas is of CUDA {ptxas.cuda}, from outside the environment. What "
             f"it compiles needs a driver for that CUDA, and it may not know the GPU. {effect}."
         )
-        yield Finding(code="ptxas-not-found", severity="warning", message=message, evidence=(ptxas,), fix=fix)
+        yield Finding(
+            code="ptxas-not-found", severity="warning", message=message, evidence=(ptxas.path,), fix=fix
+        )
 
 
 def _chosen_toolkits(installation: Installation, xla: Xla) -> list[Path]:
@@ -55,9 +72,8 @@ def _chosen_toolkits(installation: Installation, xla: Xla) -> list[Path]:
     with suppress(ValueError):
         flags = shlex.split(installation.variables.get("XLA_FLAGS", "").replace("\\", "/"))
         roots = [Path(f.partition("=")[2]) for f in flags if f.startswith("--xla_gpu_cuda_data_dir=")]
-    if installation.folder and xla.finds_wheel:
-        roots.append(installation.folder / "nvidia" / "cuda_nvcc")
-    return roots
+    roots += [Path(named)] if (named := installation.variables.get(xla.variable)) else []
+    return roots + [installation.folder / each for each in xla.wheels if installation.folder]
 
 
 def _default_toolkits(build: Build, installation: Installation) -> list[Path]:

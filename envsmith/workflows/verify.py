@@ -6,20 +6,25 @@ from pathlib import Path
 
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
+from envsmith.building.link_scripts import skipped_scripts
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
+from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
-from envsmith.model import Finding, Target
+from envsmith.model import Finding, Gpu, Target
+from envsmith.released import FRAMEWORK
 from envsmith.system.progress import Progress
 from envsmith.system.shell import command_line
-from envsmith.system.versions import at_least
-from envsmith.verifying.cpu import check_on_cpu, remaining
+from envsmith.system.versions import at_least, numbers
+from envsmith.verifying import presence
+from envsmith.verifying.cpu import check_all_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.gpu_memory import memory_findings
 from envsmith.verifying.inspection import Inspection, inspect
-from envsmith.verifying.installation import Installation, read_installation
-from envsmith.verifying.subject import Subject
+from envsmith.verifying.installation import read_installations
+from envsmith.verifying.installed_build import InstalledBuild
+from envsmith.verifying.subject import Subject, naming
 from envsmith.workflows.resolving import current_matrix
 
 _ORDER = ("error", "warning", "info")
@@ -45,53 +50,75 @@ def verify_environment(
     if ours and not ours.python.exists():
         return tuple(findings)
     with progress.step("Reading the environment's files"):
-        matrix = current_matrix()
-        installation = read_installation(prefix, matrix.framework, activate=ours is None)
-        inspection = inspect(installation, target, matrix)
-    ran = list(_run(installation, inspection, target, host, progress))
-    findings = _reconciled([*findings, *inspection.findings], ran)
+        matrix, locked = current_matrix(), ours.lock.stack.releases if ours else {}
+        installations = read_installations(prefix, activate=ours is None)
+        findings += presence.absences(installations, locked, target, matrix)
+        inspections = _inspect_all(presence.builds_to_check(installations, locked, matrix), target, matrix)
+    findings += skipped_scripts(prefix) if record_path(prefix).is_file() else ()
+    findings += _run(inspections, target, host, progress) if inspections else ()
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
-    return tuple(sorted(findings, key=lambda finding: _ORDER.index(finding.severity)))
+    return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _ORDER.index(finding.severity)))
 
 
-def _run(
-    installation: Installation, inspection: Inspection, target: Target, host: Host, progress: Progress
-) -> Iterator[Finding]:
-    build, matrix, here = inspection.build, current_matrix(), host.as_target()
-    if build is None:
+def _inspect_all(builds: list[InstalledBuild], target: Target, matrix: Matrix) -> list[Inspection]:
+    fix = presence.rebuilding(builds, target, matrix) if builds else ""
+    found = [inspect(each, target, matrix.of(each.installation.framework.name), fix) for each in builds]
+    # Release 0.1.0 called TensorFlow's CPU build an error whatever lay beside it, and programs rely on that.
+    for index, each in enumerate(found):
+        if each.installation.framework.name != FRAMEWORK and any(other.build.kernels for other in found):
+            found[index] = replace(each, findings=tuple(presence.tolerating_the_cpu(each.findings)))
+    return found
+
+
+def _run(inspections: list[Inspection], target: Target, host: Host, progress: Progress) -> Iterator[Finding]:
+    """What running them shows, with what their files showed."""
+    here, python = host.as_target(), inspections[0].installation.python_version
+    if not at_least(python, packaging_facts().oldest_python):
+        yield from (finding for each in inspections for finding in each.findings)
+        message = f"Nothing was run: the checks do not work on Python {python}."
+        yield Finding(code="check-skipped", severity="info", message=message)
         return
-    cuda, cudnn = (inspection.plan.toolkit, inspection.plan.cudnn) if inspection.plan else (None, None)
-    subject = Subject(
+    subjects = [_subject(each, target, here) for each in inspections]
+    with progress.step("Checking that it trains"):
+        *alone, together = check_all_on_cpu(subjects)
+    users: dict[Gpu, list[Subject]] = {}
+    for inspection, subject, ran in zip(inspections, subjects, alone, strict=True):
+        yield from _reconciled(naming(subject, inspection.findings, subjects), ran)
+        if subject.has_kernels and not any(e.code in ("import-failed", "missing-cuda-library") for e in ran):
+            for gpu in dict.fromkeys(here.gpus):
+                if inspection.serves(gpu, here, current_matrix()):
+                    users.setdefault(gpu, []).append(subject)
+    yield from together
+    with_kernels = [each for each in subjects if each.has_kernels]
+    if users:
+        with progress.step("Checking on the GPU"):
+            yield from check_on_gpus(users, host, among=subjects)
+    elif with_kernels:
+        yield from memory_findings([each.framework for each in with_kernels], gpu_memory_holders())
+    present = {gpu.compute_capability for gpu in here.gpus}
+    if with_kernels and (absent := [g.name for g in target.gpus if g.compute_capability not in present]):
+        yield remaining(f"Nothing was computed on {' or '.join(absent)}", subjects[0])
+
+
+def _subject(inspection: Inspection, target: Target, here: Target) -> Subject:
+    installation, build, plan = inspection.installation, inspection.build, inspection.plan
+    cuda, cudnn = (each and each.version for each in ((plan.toolkit, plan.cudnn) if plan else (None, None)))
+    return Subject(
         framework=installation.framework,
         prefix=installation.prefix,
         python=installation.python,
         variables=installation.variables,
         bridged_release=installation.bridged_release,
-        libraries=build.loads if target.gpus else (),
-        late_libraries=late_libraries(build.platform, cuda and cuda.version, cudnn and cudnn.version),
+        has_kernels=bool(build.kernels and target.gpus),
+        libraries=(*build.loads, *build.bundles) if target.gpus else (),
+        cuda=cuda,
+        cudnn=min(filter(None, (cudnn, build.cudnn)), key=numbers, default=None),
+        late_libraries=late_libraries(build.platform, cuda, cudnn),
         links_driver=build.links_driver,
         self_contained=record_path(installation.prefix).is_file(),
         compiles_kernels=inspection.compiles_for(here),
     )
-    if not at_least(installation.python_version, packaging_facts().oldest_python):
-        message = f"Nothing was run: the checks do not work on Python {installation.python_version}."
-        yield Finding(code="check-skipped", severity="info", message=message)
-        return
-    with progress.step("Checking that it trains"):
-        on_cpu = check_on_cpu(subject)
-    yield from on_cpu
-    if not target.gpus or not build.kernels:
-        return
-    served = [gpu for gpu in here.gpus if inspection.serves(gpu, here, matrix)]
-    if served and not any(each.code in ("import-failed", "missing-cuda-library") for each in on_cpu):
-        with progress.step("Checking on the GPU"):
-            yield from check_on_gpus({gpu: [subject] for gpu in served}, host)
-    else:
-        yield from memory_findings([subject.framework], gpu_memory_holders())
-    present = {gpu.compute_capability for gpu in here.gpus}
-    if absent := [gpu.name for gpu in target.gpus if gpu.compute_capability not in present]:
-        yield remaining(f"Nothing was computed on {' or '.join(absent)}", subject)
 
 
 def _reconciled(read: list[Finding], ran: list[Finding]) -> list[Finding]:
@@ -104,7 +131,9 @@ def _reconciled(read: list[Finding], ran: list[Finding]) -> list[Finding]:
     elif "libraries-load" in outcomes:
         dropped = missing
     later_errors = [each for each in findings if each.severity == "error"][1:]
-    effects = [each for each in later_errors if each.code in ("import-failed", "training-failed")]
+    effects = [
+        each for each in later_errors if each.code in ("import-failed", "training-failed", "companion-failed")
+    ]
     return [
         replace(each, fix=f"mend the other errors first; {each.fix}") if each in effects else each
         for each in findings

@@ -2,15 +2,21 @@
 
 import ctypes
 import os
+import re
 from typing import Any
 
 import probe_parts
 
+_CUDA_FILE = re.compile(r"/.*/lib(cu(dart|blas|fft|rand|solver|sparse|dnn)|nvrtc)(-[0-9a-f]+)?\.so[.\d]*$")
+
 
 def load_all(load: Any, words: "list[str]") -> "dict[str, Any]":
-    """Each word is a library that the framework opens, or OPENER:NAME for one that a library opens."""
-    loaded, failed = {}, {}
-    for name in (word for word in words if ":" not in word):
+    """Each word is a library that the framework opens, or OPENER:NAME for one that a library opens.
+
+    The word "linked" stands for those that are loaded already.
+    """
+    loaded, failed = _linked() if "linked" in words else {}, {}
+    for name in (word for word in words if ":" not in word and word != "linked"):
         try:
             # Where the loader looks depends on who calls it, so ctypes would prove nothing.
             load(name)
@@ -24,6 +30,14 @@ def load_all(load: Any, words: "list[str]") -> "dict[str, Any]":
         "versions": _versions(loaded),
         "parts": probe_parts.load_parts(list(loaded.values()), late),
     }
+
+
+def _linked() -> "dict[str, str]":
+    if not os.path.exists("/proc/self/maps"):
+        return {}
+    with open("/proc/self/maps", errors="surrogateescape") as maps:
+        paths = {found.group() for found in map(_CUDA_FILE.search, maps) if found}
+    return {os.path.basename(path): path for path in sorted(paths)}
 
 
 def _versions(loaded: "dict[str, str]") -> "dict[str, str]":

@@ -11,6 +11,7 @@ from typing import Any
 
 _RTLD_DI_LINKMAP, _RTLD_DI_SERINFO, _RTLD_DI_SERINFOSIZE = 2, 4, 5
 _WINDOWS = sys.platform == "win32"
+_DRIVER = "libcuda.so.1"
 _AT_ONCE = 4
 
 
@@ -21,9 +22,11 @@ def load_parts(loaded: "list[str]", late: "list[list[str]]") -> "dict[str, Any]"
     with ThreadPoolExecutor(_AT_ONCE) as pool:
         answers = list(pool.map(lambda job: _in_a_child(loaded, job), jobs))
     parts: dict[str, Any] = {"called": [], "aborted": {}, "waiting": [], "opened": {}, "unopened": {}}
-    parts["driver"] = _loads("nvcuda.dll" if _WINDOWS else "libcuda.so.1")
+    parts["driver"] = _loads("nvcuda.dll" if _WINDOWS else _DRIVER)
     for (kind, _, name), (passed, said) in zip(jobs, answers):
-        if kind == "open":
+        if kind == "open" and not (passed or parts["driver"]) and name != "libcuda.so" and _DRIVER in said:
+            parts["waiting"].append(name)  # Recent parts of cuDNN link the driver.
+        elif kind == "open":
             parts["opened" if passed else "unopened"][name] = said
         elif passed:
             parts["called"].append(name)
