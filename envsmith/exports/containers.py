@@ -9,6 +9,7 @@ from typing import Literal
 
 from packaging.requirements import Requirement
 
+from envsmith.building.layout import Layout
 from envsmith.errors import InputError
 from envsmith.exports.folder import exporting
 from envsmith.exports.sealed import Say
@@ -18,10 +19,13 @@ from envsmith.matrix.platforms import is_windows
 from envsmith.system.files import write_text
 from envsmith.system.resources import filled, shipped
 from envsmith.system.versions import numbers
+from envsmith.verifying.built import subjects_of
 from envsmith.verifying.probing import probe_files
+from envsmith.verifying.subject import Subject
 
 Engine = Literal["docker", "apptainer"]
 RECIPE_NAMES: dict[Engine, str] = {"docker": "Dockerfile", "apptainer": "apptainer.def"}
+_PREFIX = Path("/opt/env")
 _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*.egg-info", ".envsmith-*")
 
 
@@ -41,20 +45,27 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Say) -> None
     values = {
         "DOCKER_VARIABLES": "".join(f' \\\n    {name}="{value}"' for name, value in nvidia.items()),
         "TITLE": lock.stack.build.title,
-        "STEPS": f"import train {'bridge ' if lock.stack.build.runs_on else ''}libraries",
-        "LIBRARIES": shlex.join(lock.stack.libraries),
+        "CHECKS": "\n".join(
+            map(_check, subjects_of(lock, Layout(_PREFIX, lock.target.platform, lock.stack.python)))
+        ),
         "NEEDS_DRIVER": "yes" if lock.stack.links_driver else "no",
     }
     with exporting(folder, say) as draft:
         build = draft / "build"
         write_lock(_with_local_packages(lock, build / "packages", folder), build / "lock")
         _copy_envsmith(build)
-        (draft / "checks").mkdir()
-        for file in probe_files(lock.stack.build.framework):
-            shutil.copy(file, draft / "checks")
+        for framework in lock.stack.releases:
+            (draft / "checks" / framework).mkdir(parents=True)
+            for file in probe_files(framework):
+                shutil.copy(file, draft / "checks" / framework)
         write_text(build / "build.sh", filled(__file__, "build-image.sh", values), executable=True)
         write_text(draft / "checks" / "check.sh", filled(__file__, "check-image.sh", values), executable=True)
         write_text(draft / RECIPE_NAMES[engine], filled(__file__, RECIPE_NAMES[engine], values))
+
+
+def _check(subject: Subject) -> str:
+    steps = ["import", "train", *(["bridge"] if subject.bridged_release else []), "libraries"]
+    return shlex.join(["check", subject.framework.name, *steps, "--", *subject.library_words])
 
 
 def _with_local_packages(lock: Lock, packages: Path, folder: Path) -> Lock:

@@ -60,7 +60,7 @@ def _gpu_check(environment: Environment, matrix: Matrix) -> str:
     known |= {gpu.compute_capability for gpu in lock.target.gpus}
     served = [str(each) for each in sorted(known) if serves(Gpu(name=str(each), compute_capability=each))]
     checks: list[JobCheck] = [module_of(build.framework, "job_check") for build in lock.stack.builds]
-    start = filled(__file__, "job_check.py", {"TITLE": lock.stack.build.title})
+    start = filled(__file__, "job_check.py", {})
     code = "\n".join([start, *(check.CODE for check in checks)])
     return f"\npython - {' '.join(served)} <<'CHECK'\n{code}CHECK\n"
 

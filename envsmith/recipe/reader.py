@@ -3,6 +3,7 @@
 import re
 from collections.abc import Callable
 from dataclasses import replace
+from functools import partial
 from pathlib import Path
 from typing import TypeVar
 
@@ -11,13 +12,13 @@ from envsmith.hardware import names, values
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Gpu, Leeway, Request, Target
 from envsmith.recipe import versions
-from envsmith.released import FRAMEWORK, Options
+from envsmith.released import FRAMEWORK, FRAMEWORKS, Options
 from envsmith.system import requirements, safety
 from envsmith.system.faults import MAX_VALUE_LENGTH, Faults, check_length, did_you_mean, parse_day
 from envsmith.system.yaml_tree import Entry, Mapping, Node, Scalar, Sequence, is_null, load_tree
 
 KEYS = (
-    *("version", "name", "description", FRAMEWORK, "python", "cuda", "flavor", "wheel"),
+    *("version", "name", "description", *FRAMEWORKS, "python", "cuda", "flavor", "wheel"),
     *("pip", "conda", "channels", "pins", "exclude_newer", "variables", "targets"),
 )
 TARGET_KEYS = ("gpu", "driver", "platform", "glibc")
@@ -35,19 +36,21 @@ class RecipeReader:
     def __init__(self, path: Path, shown: str, root: Path | None) -> None:
         self._path = path
         self._root = root
-        self._framework = framework_named(FRAMEWORK)  # Format 1 has no other.
         self._faults = Faults(shown, hint="`envsmith recipe init` writes an example", code="bad-recipe")
 
     def read(self, text: str, options: Options) -> tuple[str, Request, dict[str, Target]]:
         """The description, the request and the targets."""
-        top, framework = self._top(load_tree(text, self._faults)), self._framework
-        request = Request.of(
-            framework.name,
+        top = self._top(load_tree(text, self._faults))
+        named = [framework_named(name) for name in FRAMEWORKS if name in top] or [framework_named(FRAMEWORK)]
+        request = Request.naming(
+            {
+                each.name: self._one(top, each.name, partial(versions.release, each)) or "latest"
+                for each in named
+            },
             name=self._name(top),
-            release=self._one(top, framework.name, lambda v: versions.release(v, framework)) or "latest",
             python=self._one(top, "python", versions.python),
             cuda=self._one(top, "cuda", versions.cuda),
-            flavor=self._one(top, "flavor", lambda v: versions.flavor(v, framework)),
+            flavor=self._one(top, "flavor", partial(versions.flavor, named[0])),
             wheel=self._one(top, "wheel", self._wheel),
             pip=self._many(top, "pip", self._pip),
             conda=self._many(top, "conda", requirements.check_conda),
@@ -65,22 +68,24 @@ class RecipeReader:
         return description, request, targets
 
     def _top(self, tree: Node) -> _Entries:
-        required = self._framework.name
         if not isinstance(tree, Mapping):
             problem = "the file is empty" if is_null(tree) else "a recipe is made of keys and values"
-            example = f"{required}: {versions.examples_of(self._framework).release}"
+            example = f"{FRAMEWORK}: {versions.examples_of(framework_named(FRAMEWORK)).release}"
             self._faults.stop(tree.line, "", problem, f'start with a line such as "{example}"')
         top = {key: entry for key, entry in tree.entries.items() if not key.startswith("x-")}
-        if "dependencies" in top and required not in top:
+        if "dependencies" in top and not top.keys() & set(FRAMEWORKS):
             hint = "to build from a conda environment file, pass it to --from"
             self._faults.stop(top["dependencies"].line, "dependencies", "this is not a recipe", hint)
-        self._one(top, "version", lambda v: versions.version(v, self._framework))
-        self._check_keys(top, tree.line, "", required, "add it, as a version, a range or latest")
+        self._one(top, "version", versions.version)
+        self._check_keys(top, tree.line, "", FRAMEWORKS, "add it, as a version, a range or latest")
         return top
 
-    def _check_keys(self, entries: _Entries, line: int, within: str, required: str, hint: str) -> None:
+    def _check_keys(
+        self, entries: _Entries, line: int, within: str, required: tuple[str, ...], hint: str
+    ) -> None:
+        """One of the `required` keys is enough."""
         known, elsewhere = (TARGET_KEYS, KEYS) if within else (KEYS, TARGET_KEYS)
-        misspelled, synonyms = False, _OTHER_WORDS | {self._framework.short_name: self._framework.name}
+        misspelled, synonyms = False, _OTHER_WORDS | _framework_names()
         for key, entry in entries.items():
             if key in known:
                 continue
@@ -89,14 +94,17 @@ class RecipeReader:
                 advice = f"it belongs {'at the top of the recipe' if within else 'in one of the targets'}"
             elif within and not advice and is_null(entry.value):
                 advice = "several GPUs go in brackets, and a colon needs a space after it"
-            misspelled |= f'"{required}"' in advice
+            misspelled |= any(f'"{name}"' in advice for name in required)
             self._faults.add(
                 entry.line, within + key, "unknown key", advice or f"the keys are {', '.join(known)}"
             )
-        if required in entries and is_null(entries[required].value):
-            self._faults.add(entries[required].line, within + required, "has no value", hint)
-        elif required not in entries and not misspelled:
-            self._faults.add(line, within + required, "is missing", hint)
+        given = [key for key in required if key in entries]
+        for key in given:
+            if is_null(entries[key].value):
+                self._faults.add(entries[key].line, within + key, "has no value", hint)
+        if not given and not misspelled:
+            others = f", or name {' or '.join(required[1:])} in its place" if required[1:] else ""
+            self._faults.add(line, within + required[0], "is missing", hint + others)
 
     def _one(
         self, entries: _Entries, key: str, parse: Callable[[str], _Value], within: str = ""
@@ -178,7 +186,7 @@ class RecipeReader:
         within = f"targets.{name}."
         entries = self._mapping(entry, within[:-1], "{gpu: V100}")
         if isinstance(entry.value, Mapping) or is_null(entry.value):
-            self._check_keys(entries, entry.line, within, "gpu", "name its GPUs, or write none")
+            self._check_keys(entries, entry.line, within, ("gpu",), "name its GPUs, or write none")
         return Target(
             gpus=self._gpus(entries, within),
             driver=self._one(entries, "driver", values.parse_driver, within),
@@ -196,6 +204,11 @@ class RecipeReader:
             if any(found) and not all(found):
                 self._faults.add(line, f"{within}gpu", '"none" cannot go with GPUs', "make it its own target")
         return tuple(gpu for gpus in found for gpu in gpus)
+
+
+def _framework_names() -> dict[str, str]:
+    frameworks = map(framework_named, FRAMEWORKS)
+    return {word: each.name for each in frameworks for word in (each.short_name, each.title.lower())}
 
 
 def _described_gpus(text: str) -> tuple[Gpu, ...]:

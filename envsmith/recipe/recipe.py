@@ -5,6 +5,7 @@ from pathlib import Path
 
 from envsmith.model import Json, Request, Target
 from envsmith.recipe.reader import RecipeReader
+from envsmith.released import FRAMEWORKS
 from envsmith.system.files import from_here, read_text
 from envsmith.system.requirements import absolute_path
 from envsmith.system.secrets import redact
@@ -42,7 +43,7 @@ class Recipe:
             "path": str(self.path),
             "repository": self.repository,
             "commit": self.commit,
-            request.framework: request.release,
+            **{name: request.releases.get(name) for name in FRAMEWORKS},
             "python": request.python,
             "cuda": request.cuda,
             "flavor": request.flavor,

@@ -1,12 +1,15 @@
 """The form of a recipe's versions. Whether such a release exists is for the resolver to say."""
 
 import re
+from collections.abc import Iterable
 from typing import NamedTuple
 
 from envsmith.errors import InputError
 from envsmith.matrix import curated
 from envsmith.matrix.frameworks import Framework, flavors_of
-from envsmith.model import Request
+from envsmith.matrix.platforms import is_arm
+from envsmith.model import Request, Target
+from envsmith.released import FRAMEWORK
 from envsmith.system.faults import did_you_mean
 
 FORMAT_VERSIONS = ("1", "2")
@@ -21,30 +24,36 @@ class Examples(NamedTuple):
 
     release: str
     releases: str
-    flavor: str
-    about_flavors: str
+    python: str
+    cuda: str
+    about_cuda: str
     variable: str
+    flavor: str = ""
+    about_flavors: str = ""
 
 
 def examples_of(framework: Framework) -> Examples:
     return curated.row(Examples, curated.document(framework.data("recipes")))
 
 
-def version(text: str, framework: Framework) -> None:
+def version(text: str) -> None:
     if text.removesuffix(".0") not in FORMAT_VERSIONS:
-        mix_up = f"this is not {framework.title}'s version"
+        mix_up = "this is not a framework's version"
         why = "a later format needs a later envsmith" if text.isdigit() else mix_up
         hint = f"write version: {' or '.join(FORMAT_VERSIONS)} ({why})"
         raise InputError(f'unknown recipe format "{text}"', hint=hint)
 
 
-def format_of(request: Request) -> str:
+def format_of(request: Request, targets: Iterable[Target]) -> str:
     """The oldest that can express the request."""
     flavor = flavors_of(request.framework).get((request.flavor or "").lower())
-    return "2" if flavor and flavor.bridge else "1"
+    first_format = list(request.releases) == [FRAMEWORK] and not any(
+        is_arm(each.platform) for each in targets
+    )
+    return "1" if first_format and not (flavor and flavor.bridge) else "2"
 
 
-def release(text: str, framework: Framework) -> str:
+def release(framework: Framework, text: str) -> str:
     if text.lower() == "latest":
         return "latest"
     hint = did_you_mean(text, ["latest"]) or f"write it like {examples_of(framework).releases}"
@@ -59,10 +68,11 @@ def cuda(text: str) -> str:
     return _range(text, "CUDA", "write it like 11.2")
 
 
-def flavor(text: str, framework: Framework) -> str:
+def flavor(framework: Framework, text: str) -> str:
     flavors = flavors_of(framework.name)
     if text.lower() not in flavors:
-        hint = did_you_mean(text, flavors) or f"the flavors are {', '.join(flavors)}"
+        known = f"the flavors are {', '.join(flavors)}" if flavors else f"{framework.title} has none"
+        hint = did_you_mean(text, flavors) or known
         raise InputError(f'unknown flavor "{text}"', hint=hint)
     return text.lower()
 

@@ -38,6 +38,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     """Paths are written as seen from `folder`."""
     framework = framework_named(request.framework)
     examples = examples_of(framework)
+    has_flavor = examples.flavor or request.flavor
     pip = [_moved_pip(spec, request, folder) for spec in request.pip]
     channels = [
         _relative(local, folder) if (local := check_channel(channel, request.folder)) else channel
@@ -49,16 +50,18 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     variables = "".join(f"\n  {name}: {_scalar(value)}" for name, value in request.variables)
     sections = [
         "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
-        f"version: {format_of(request)}\nname: {_scalar(request.name or 'recipe')}\n"
+        f"version: {format_of(request, targets.values())}\nname: {_scalar(request.name or 'recipe')}\n"
         "# description: What it is for.",
+        "# A series (its newest patch), a version, a range or latest.\n"
+        + "\n".join(f"{name}: {_scalar(release)}" for name, release in request.releases.items()),
         _one(
-            framework.name, request.release, "", "A series (its newest patch), a version, a range or latest."
+            "python",
+            request.python,
+            examples.python,
+            "Without this, envsmith chooses one that the release supports.",
         ),
-        _one(
-            "python", request.python, "3.9", "Without this, envsmith chooses one that the release supports."
-        ),
-        _one("cuda", request.cuda, "11.2", "Only for a site that is bound to one toolkit."),
-        _one("flavor", request.flavor, examples.flavor, examples.about_flavors),
+        _one("cuda", request.cuda, examples.cuda, examples.about_cuda),
+        *([_one("flavor", request.flavor, examples.flavor, examples.about_flavors)] if has_flavor else []),
         *([_one("wheel", wheel, "", f"Your own build of {framework.title}.")] if wheel else []),
         _many("pip", pip, "scikit-image", "More packages from PyPI, as they stood in the release's time."),
         _many("conda", request.conda, "ffmpeg", "More packages from conda-forge."),

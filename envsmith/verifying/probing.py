@@ -90,7 +90,9 @@ def _run(
 
 
 def _last_lines(text: str) -> tuple[str, ...]:
-    lines = [line.rstrip() for line in text.splitlines() if line.strip(" \t^~") and not line.startswith(_MARK)]
+    lines = [
+        line.rstrip() for line in text.splitlines() if line.strip(" \t^~") and not line.startswith(_MARK)
+    ]
     return tuple(line[:500] for line in lines[-_SHOWN_LINES:])
 
 

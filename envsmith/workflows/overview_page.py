@@ -4,20 +4,19 @@ import json
 
 from envsmith.hardware.catalog import models
 from envsmith.model import Gpu, Json, Resolution, Target
-from envsmith.released import TITLE
 from envsmith.spelling.commands import command_for
 from envsmith.system.resources import filled
-from envsmith.workflows.overview import overview
+from envsmith.workflows.overview import overview, stack_without_release
 from envsmith.workflows.resolving import current_matrix
 
-MARK = f"<title>Which {TITLE} runs on which GPU</title>"
+MARK = " runs on which GPU</title>"
 """Every page has it, also those of release 0.1.0."""
 _GPU = "@GPU@"
 
 
-def render_page(wanted: str | None, gpus: list[Gpu], bases: list[Target]) -> str:
+def render_page(framework: str, wanted: str | None, gpus: list[Gpu], bases: list[Target]) -> str:
     """`bases` has a target for each platform to offer."""
-    matrix = current_matrix()
+    matrix = current_matrix(framework=framework)
     texts: dict[str, int] = {}
 
     def shared(text: str) -> int:
@@ -29,10 +28,8 @@ def render_page(wanted: str | None, gpus: list[Gpu], bases: list[Target]) -> str
         said = [shared(note.message) for note in (*answer.reasons, *answer.warnings)]
         described = command = None
         if stack := answer.stack:
-            described = shared(
-                f"Python {stack.python}, CUDA {stack.cuda}, cuDNN {stack.cudnn}, driver "
-                f"{stack.min_driver} or later · {stack.describe_evidence()}"
-            )
+            parts = f"{stack_without_release(stack)}, driver {stack.min_driver} or later"
+            described = shared(f"{parts} · {stack.describe_evidence()}")
             command = shared(command_for("create", answer.request, answer.request, answer.target))
         return {"verdict": answer.verdict, "said": said, "stack": described, "command": command, "ways": ways}
 
@@ -49,10 +46,15 @@ def render_page(wanted: str | None, gpus: list[Gpu], bases: list[Target]) -> str
         "gpus": examples | {n: c for n, c in known.items() if c in capabilities and n not in ambiguous},
         "platforms": {
             base.platform: [
-                {"version": row.release, "cells": list(map(cell, row.answers))}
-                for row in overview(wanted, anonymous, base, alternatives=True)
+                {
+                    "version": row.release,
+                    "series": matrix.framework.series(row.release),
+                    "cells": list(map(cell, row.answers)),
+                }
+                for row in rows
             ]
             for base in bases
+            if (rows := overview(framework, wanted, anonymous, base, alternatives=True)) or base is bases[0]
         },
     }
     encoded = json.dumps(data | {"texts": list(texts)}, separators=(",", ":")).replace("<", "\\u003c")

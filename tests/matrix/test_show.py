@@ -54,3 +54,21 @@ def test_a_visitor_sees_verdicts_reasons_and_commands_for_a_gpu(envsmith, tmp_pa
     drawn = page.partition('<table id="releases">')[2].partition("<script")[0]
     assert all(text in drawn for text in expected), drawn[:2000]
     assert "@GPU@" not in drawn
+
+
+def test_a_grid_of_pytorch_names_the_variant_that_runs(envsmith):
+    shown = envsmith("matrix", "show", "--torch", "1.10", "--gpu", "V100,A100", "--platform", "linux", code=0)
+    row = next(line for line in shown.stdout.splitlines() if line.startswith("1.10.2"))
+    assert row.split() == ["1.10.2", "10.2", "cu102", "cu111", "declared"]
+
+
+def test_each_release_of_jax_is_a_series_of_its_own(envsmith):
+    asked = ("--jax", ">=0.4.28,<0.4.31", "--platform", "linux-64")
+    rows = envsmith("matrix", "show", *asked, "--gpu", "A100", "--json", code=0).json["releases"]
+    assert [row["jax"] for row in rows] == ["0.4.28", "0.4.29", "0.4.30"]
+    page = envsmith("matrix", "show", *asked, "--gpu", "A100", "--html", code=0).stdout
+    assert "<title>Which JAX runs" in page and '"series":"0.4.29"' in page and "--jax 0.4.29" in page
+
+
+def test_a_matrix_is_of_one_framework(envsmith):
+    assert "one of --tf" in envsmith("matrix", "show", "--tf", "2.10", "--jax", "any", code=2).stderr

@@ -89,7 +89,7 @@ def test_refuses(text, expected):
     ("line", "valid"),
     [
         *(("python: '>=3.8,<3.11'", True), ("python: three", False), ("python: [3.9]", False)),
-        *(("cuda: 11.2", True), ("flavor: nvidia", True), ("flavor: amd", False), ("version: 2", False)),
+        *(("cuda: 11.2", True), ("flavor: nvidia", True), ("flavor: amd", False), ("version: 3", False)),
         *(("name: a.b", True), ("name: ../up", False), ("gpu: V100", False), ("x-any: {a: 1}", True)),
         *(("pip: numpy", True), ("pip:", True), ("pip: [-e .]", True), ("pip: [--pre]", False)),
         *(("pip: [{a: b}]", False), ("conda: [-c]", False), ("pins: flexible", True), ("pins: no", False)),
@@ -150,3 +150,38 @@ def test_the_manuals_example_and_keys_are_the_readers():
 def test_reads_a_recipe_pasted_from_a_web_page():
     pasted = "```yaml\n" + RECIPE.replace(": ", ":\xa0").replace("\n  ", "\n\xa0\xa0") + "```\n"
     assert read(pasted) == read(RECIPE)
+
+
+@pytest.mark.parametrize(
+    ("options", "version", "releases"),
+    [
+        (("--tf", "2.10"), 1, {"tensorflow": "2.10"}),
+        (("--tf", "2.15", "--platform", "linux-aarch64", "--gpu", "none"), 2, {"tensorflow": "2.15"}),
+        (("--torch", "1.10.1+cu111"), 2, {"torch": "1.10.1+cu111"}),
+        (("--jax", "0.4.30"), 2, {"jax": "0.4.30"}),
+        (("--tf", "2.15", "--torch", "latest"), 2, {"tensorflow": "2.15", "torch": "latest"}),
+    ],
+)
+def test_a_new_recipe_has_each_framework_in_the_oldest_format(envsmith, options, version, releases):
+    envsmith("recipe", "init", "new.yml", *options, code=0)
+    written = yaml.safe_load(Path("new.yml").read_text())
+    jsonschema.validate(written, SCHEMA)
+    shown = envsmith("recipe", "show", "new.yml", "--json", code=0).json
+    assert written["version"] == version
+    assert {name: shown[name] for name in ("tensorflow", "torch", "jax") if shown[name]} == releases
+
+
+@pytest.mark.parametrize(
+    ("text", "expected"),
+    [
+        ("pytorch: 2.1", 'pytorch: unknown key; did you mean "torch"?'),
+        ("python: 3.9", "or name torch or jax in its place"),
+        ("tensorflow: 2.15\njax:", "jax: has no value"),
+        ("jax: 0.4.30\nflavor: compat", "JAX has none"),
+        ("torch: new", "not a PyTorch version"),
+    ],
+)
+def test_faults_of_other_frameworks(envsmith, text, expected):
+    Path("lab.yml").write_text(text)
+    said = " ".join(envsmith("recipe", "show", "lab.yml", code=2).stderr.split())
+    assert expected in said and "faults" not in said

@@ -20,12 +20,19 @@ group = Typer(
     epilog=output.examples(
         "envsmith matrix show",
         "envsmith matrix show --gpu 'RTX 3090'",
+        "envsmith matrix show --torch any --gpu V100,A100",
         "envsmith matrix show --html matrix.html",
         "envsmith matrix scan --tf 2.22",
     ),
 )
 Releases = Annotated[str | None, option("--tf", "VERSION", "Only this series, version or range.")]
-_MARKS = {"native": "yes", "jit": "jit", "incompatible": "-"}
+TorchReleases = Annotated[str | None, option("--torch", "VERSION", "These PyTorch releases; any for all.")]
+JaxReleases = Annotated[str | None, option("--jax", "VERSION", "These JAX releases; any for all.")]
+
+
+def _named(*texts: str | None) -> dict[str, str]:
+    named = {name: text for name, text in zip(FRAMEWORKS, texts, strict=True) if text is not None}
+    return named or {FRAMEWORK: "any"}
 
 
 @group.command("show")
@@ -33,17 +40,23 @@ _MARKS = {"native": "yes", "jit": "jit", "incompatible": "-"}
 def show(
     where: TargetOptions,
     tf: Releases = None,
+    torch: TorchReleases = None,
+    jax: JaxReleases = None,
     page: Annotated[Path | None, Argument(metavar="[FILE]", help="With --html, where to write.")] = None,
     html: Annotated[bool, Option("--html", help="One self-contained page, to FILE or to stdout.")] = False,
     file: Annotated[Path | None, output_option("FILE", "The same as FILE.")] = None,
     as_json: AsJson = False,
 ) -> None:
     """Show releases against GPU generations, or against the GPUs given."""
+    from envsmith.cli import matrix_tables
     from envsmith.workflows.overview import generations, overview
 
     page = page or file
     if (page and not html) or (html and as_json):
         raise InputError("give either --html [FILE] or --json", hint="see `envsmith matrix show --help`")
+    (framework, wanted), *more = _named(tf, torch, jax).items()
+    if more:
+        raise InputError("a matrix is of one framework", hint="give one of --tf, --torch and --jax")
     base = inputs.target_from(where.without_detection(), require_gpu=where.names_gpus)
     gpus = list(dict.fromkeys(base.gpus)) or generations()
     if html:
@@ -55,38 +68,18 @@ def show(
         offered = [base.platform] if where.platform or where.machine else list(platforms())
         others = tuple(pair for pair in base.options if pair[0] != "--platform")
         bases = [replace(base, platform=each, options=(*others, ("--platform", each))) for each in offered]
-        text = sealed.seal(render_page(tf, gpus, bases), "<!-- {} -->")
+        text = sealed.seal(render_page(framework, wanted, gpus, bases), "<!-- {} -->")
         sealed.write_file(page, text, MARK, output.message) if page else output.result(text)
         return
-    rows = overview(tf, gpus, base)
+    rows = overview(framework, wanted, gpus, base)
     if as_json:
         about = {"platform": base.platform, "gpus": [gpu.to_json() for gpu in gpus]}
         output.result_json(about | {"releases": [row.to_json() for row in rows]})
         return
-    framework = framework_named(FRAMEWORK)
     if len(gpus) == 1:
-        lines = [[framework.title.upper(), "VERDICT", "EVIDENCE", "STACK OR REASON"]]
-        for row in rows:
-            answer, stack = row.answers[0], row.answers[0].stack
-            said = (
-                stack.describe().partition(", ")[2] if stack else answer.reasons[0].message.partition(". ")[0]
-            )
-            lines.append([row.release, answer.verdict, (stack and stack.evidence) or "", said])
-        output.result(output.table(lines))
-        return
-    names = [gpu.name if base.gpus else str(gpu.compute_capability) for gpu in gpus]
-    lines = [[framework.short_name.upper(), "CUDA", *names, "EVIDENCE"]]
-    lines += [
-        [r.release, r.built_for[0], *(_MARKS[a.verdict] for a in r.answers), r.evidence or ""] for r in rows
-    ]
-    output.result(output.table(lines, gap=1))
-    legend = (
-        "yes: native. jit: the driver compiles kernels at first use. The evidence is the weakest in its row: "
-        "a proven stack was built and trained on a CPU, a measured one was read from its binaries, and a "
-        "declared one rests on its makers' word."
-    )
-    examples = ", ".join(f"{gpu.compute_capability} {gpu.name}" for gpu in gpus)
-    output.result("\n" + output.wrap(legend if base.gpus else f"{legend} {examples}."))
+        output.result(matrix_tables.for_one_gpu(framework_named(framework), rows))
+    else:
+        output.result(matrix_tables.grid(framework_named(framework), rows, gpus, by_name=bool(base.gpus)))
 
 
 @group.command("scan")
@@ -96,8 +89,8 @@ def scan(
         Argument(metavar="[FILE]...", help="Only print what these wheels, conda packages or libraries hold."),
     ] = None,
     tf: Releases = None,
-    torch: Annotated[str | None, option("--torch", "VERSION", "These PyTorch releases; any for all.")] = None,
-    jax: Annotated[str | None, option("--jax", "VERSION", "These JAX releases; any for all.")] = None,
+    torch: TorchReleases = None,
+    jax: JaxReleases = None,
     platform: Annotated[str | None, option("--platform", "NAME", "Only this platform.")] = None,
     folder: Annotated[
         Path | None, output_option("DIR", "Keep the results here, not in your data folder.")
@@ -116,8 +109,7 @@ def scan(
         return
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
     chosen = [parse_platform(platform)] if platform else list(platforms())
-    named = {name: text for name, text in zip(FRAMEWORKS, (tf, torch, jax), strict=True) if text is not None}
-    for name, text in (named or {FRAMEWORK: "any"}).items():
+    for name, text in _named(tf, torch, jax).items():
         scanned = scanner.scan(chosen, accepts_release(text, framework_named(name)), name)
     done = "to measure" if dry_run else "measured"
     counts = f"{len(scanned.measured)} {done}, {scanned.known} already known"

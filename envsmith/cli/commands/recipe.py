@@ -9,7 +9,7 @@ from envsmith.cli import inputs, output
 from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped, option, output_option
 from envsmith.errors import EnvsmithError, InputError
 from envsmith.model import Json, Target
-from envsmith.released import FRAMEWORK
+from envsmith.released import FRAMEWORKS
 from envsmith.system.faults import escaped
 from envsmith.system.secrets import redact
 from envsmith.system.settings import load_settings
@@ -76,10 +76,11 @@ def list_recipes(as_json: AsJson = False) -> None:
     if as_json:
         output.result_json({"recipes": recipes, "repositories": [each.to_json() for each in repositories]})
         return
-    rows = [["RECIPE", "FROM", FRAMEWORK.upper(), "TARGETS", "DESCRIPTION"]]
+    rows = [["RECIPE", "FROM", "RELEASE", "TARGETS", "DESCRIPTION"]]
     for each in recipes:
         about = each.get("description", "cannot be read; `envsmith recipe show` says why")
-        cells = [each["reference"], each["origin"], each.get(FRAMEWORK, "?")]
+        releases = ", ".join(f"{name} {each[name]}" for name in FRAMEWORKS if each.get(name))
+        cells = [each["reference"], each["origin"], releases or "?"]
         rows.append([escaped(cell) for cell in (*cells, ",".join(each.get("targets", ())), about)])
     output.result(output.table(rows))
     for repository in repositories:

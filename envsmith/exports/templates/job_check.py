@@ -1,4 +1,4 @@
-"""Ends the job now, and not after a day on the CPU, unless @TITLE@ gets a GPU that it has code for."""
+"""Ends the job now, and not after a day on the CPU, unless it gets a GPU that the environment has code for."""
 
 import ctypes
 import sys
