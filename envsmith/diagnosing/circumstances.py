@@ -6,37 +6,42 @@ from envsmith.diagnosing.facts import Facts
 from envsmith.diagnosing.signatures import Signature
 from envsmith.hardware import names
 from envsmith.matrix.curated import for_release
+from envsmith.matrix.frameworks import Framework
 from envsmith.matrix.load import Matrix
+from envsmith.matrix.rows import Build
+from envsmith.matrix.variants import CPU
 from envsmith.model import Capability, Gpu, Note, Request, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.judgement import judge
 from envsmith.resolver.rules.field import known_issues
-from envsmith.system.versions import series, within
+from envsmith.system.versions import within
 
 _ANY_GPU = Gpu(name="any GPU", compute_capability=Capability(0, 0))
 
 
 @dataclass(frozen=True, kw_only=True)
 class Circumstances:
-    title: str
+    framework: Framework
     releases: list[str]
     """One for each series, oldest first."""
     narrowed: bool
     """The log says something of the release."""
+    builds: list[str]
+    """What was judged: each of those releases, or each of its variants that suits the log, as 2.1.2+cu118."""
     target: Target
     platform_known: bool
     refusals: dict[str, list[tuple[str, Note]]]
-    """For each reason's code, the releases that the rules refuse with it."""
+    """For each reason's code, the builds that the rules refuse with it."""
     only_suspected: set[str]
     """Codes among those that rest on a known issue, which strikes only some programs."""
 
     def share(self, code: str) -> float:
-        """The part of the releases that is refused with this code."""
-        return len(self.refusals.get(code, ())) / len(self.releases)
+        """The part of the builds that is refused with this code."""
+        return len(self.refusals.get(code, ())) / len(self.builds)
 
     @property
     def release_text(self) -> str | None:
-        first, last = series(self.releases[0]), series(self.releases[-1])
+        first, last = map(self.framework.series, (self.releases[0], self.releases[-1]))
         return None if not self.narrowed else first if first == last else f"{first} to {last}"
 
 
@@ -44,7 +49,7 @@ def find_circumstances(
     facts: Facts, seen: list[Signature], rare: str, asked: str | None, given: Target | None, matrix: Matrix
 ) -> Circumstances:
     """What the user says comes first, then what the log states, then what it hints at."""
-    framework = matrix.framework.name
+    framework, series = matrix.framework.name, matrix.framework.series
     everything = wishes.versions_of(None, matrix)
     versions = wishes.releases_for(Request.of(framework, asked), matrix)[::-1] if asked else everything
 
@@ -55,24 +60,42 @@ def find_circumstances(
         versions = narrow(
             [v for v in versions if within(v, stated)] or [v for v in versions if within(v, series(stated))]
         )
+        withdrawn = matrix.framework.withdrawn
+        if withdrawn and not asked and stated not in matrix.builds and within(stated, withdrawn.releases):
+            versions = [stated]
     for row in seen:
         versions = narrow([v for v in versions if for_release([row], v)])
-    for name in facts.values("library"):
-        versions = narrow([v for v in versions if any(name in build.loads for build in matrix.builds[v])])
+    target = _target(facts, given)
+    variant = wishes.variant_of(asked or "", matrix.framework) or facts.variant()
+
+    def builds_of(version: str) -> list[Build]:
+        return matrix.builds.get(version, [])
+
+    # A wheel that brings its CUDA loads more than its row names, and other frameworks' lines name theirs.
+    for name in () if matrix.framework.wheels_bring_cuda else facts.values("library"):
+        versions = narrow([v for v in versions if any(name in build.loads for build in builds_of(v))])
     for cudnn in facts.values("cudnn"):
-        versions = narrow(
-            [v for v in versions if any(within(cudnn, build.cudnn or "0") for build in matrix.builds[v])]
-        )
+        versions = narrow([v for v in versions if any(within(cudnn, b.cudnn or "0") for b in builds_of(v))])
+
+    def variants_of(version: str) -> list[str]:
+        return _variants(builds_of(version), variant, facts.kernels(), target)
+
+    if matrix.framework.wheels_bring_cuda and (facts.kernels() or variant not in (None, CPU)):
+        versions = narrow([version for version in versions if variants_of(version)])
     narrowed = versions != everything
     versions = narrow([v for v in versions if not within(v, rare)])
     releases = list({series(version): version for version in versions}.values())
+    builds = list(releases)
+    if matrix.framework.has_variants:
+        builds = [f"{version}+{each}" for version in releases for each in variants_of(version)]
+        # Another variant's verdict says nothing of one that the matrix lacks.
+        builds = builds or [f"{version}+{variant}" if variant else version for version in releases]
 
-    target = _target(facts, given)
     refusals: dict[str, list[tuple[str, Note]]] = {}
     suspected = set()
     # Whether a build has GPU support at all does not depend on which GPU it is.
     with_gpu = target if target.gpus else replace(target, gpus=(_ANY_GPU,))
-    for version in releases:
+    for version in builds:
         judgement = judge(Request.of(framework, version), with_gpu, matrix)
         reasons = [each for each in judgement.reasons if target.gpus or each.code == "windows-native-no-gpu"]
         for issue in known_issues(judgement.plan, target, matrix) if judgement.works else ():
@@ -83,14 +106,28 @@ def find_circumstances(
             refusals.setdefault(reason.code, []).append((version, reason))
     known = bool(facts.platform() or (given and dict(given.options).get("--platform")))
     return Circumstances(
-        title=matrix.framework.title,
+        framework=matrix.framework,
         releases=releases,
+        builds=builds,
         narrowed=narrowed,
         target=target,
         platform_known=known,
         refusals=refusals,
         only_suspected=suspected,
     )
+
+
+def _variants(builds: list[Build], stated: str | None, kernels: set[str], target: Target) -> list[str]:
+    """Those of one release's CUDA variants that the log may come from."""
+    fitting = (
+        build.variant
+        for build in builds
+        if build.kernels
+        and build.platform == target.platform
+        and (build.variant == stated or (build.confirmed and not stated))
+        and (not kernels or kernels == set(build.kernels[0].code.split()))
+    )
+    return list(dict.fromkeys(filter(None, fitting)))
 
 
 def _target(facts: Facts, given: Target | None) -> Target:

@@ -1,20 +1,23 @@
 """From a log to its causes, the most basic first."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 from dataclasses import dataclass, field, replace
 from typing import BinaryIO
 
 from envsmith.diagnosing.circumstances import Circumstances, find_circumstances
 from envsmith.diagnosing.facts import Facts
-from envsmith.diagnosing.matching import Piece, Watch
-from envsmith.diagnosing.reading import pieces
-from envsmith.diagnosing.signatures import Cause, Signature, log_rows
+from envsmith.diagnosing.log import read_log
+from envsmith.diagnosing.signatures import Cause, Signature
 from envsmith.matrix.curated import for_release
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.variants import CPU
 from envsmith.model import Finding, Request, Severity, Target
+from envsmith.released import FRAMEWORKS
+from envsmith.resolver.kernels import targets
 from envsmith.spelling.remedies import way_out
-from envsmith.system.versions import numbers, series
+from envsmith.system.versions import numbers
 
 _MOST_CAUSES = 3
 _NEARLY_ALL = 0.8
@@ -30,6 +33,7 @@ class _Suspect:
     evidence: list[str] = field(default_factory=list)
     message: str = ""
     fix: str = ""
+    wants: str = ""
     possible: bool = False
 
 
@@ -37,28 +41,21 @@ class _Suspect:
 class Diagnosis:
     findings: tuple[Finding, ...]
     circumstances: Circumstances
+    recognised: bool
+    """The log or the user tells the framework."""
 
 
 def diagnose(
-    stream: BinaryIO, matrix: Matrix, *, release: str | None = None, target: Target | None = None
+    stream: BinaryIO,
+    matrix: Matrix,
+    *,
+    releases: Mapping[str, str] | None = None,
+    target: Target | None = None,
 ) -> Diagnosis:
-    rows = log_rows(matrix.framework)
-    facts = Facts(rows.facts)
-    watches = {row: Watch(row.patterns) for row in (*rows.clues, *rows.signatures, *rows.noise)}
-    contexts = {row.beside: Watch([row.beside]) for row in rows.signatures if row.beside}
-    for piece in map(Piece, pieces(stream)):
-        facts.read(piece)
-        for row, watch in watches.items():
-            watch.read(piece)
-            if watch.lines and row.beside:
-                contexts[row.beside].read(piece)
-    seen = {
-        row: watch.lines
-        for row, watch in watches.items()
-        if watch.lines
-        and (not row.beside or contexts[row.beside].lines)
-        and not (row.unless_gpu_works and facts.lines("working_gpu"))
-    }
+    """`releases` has the frameworks that the user named. The log is of one of those, if there are any."""
+    log = read_log(stream, list(releases or FRAMEWORKS))
+    rows, seen, facts, matrix = log.rows, log.seen, log.facts, matrix.of(log.framework)
+    release = (releases or {}).get(log.framework)
     circumstances = find_circumstances(facts, list(seen), rows.rare_releases, release, target, matrix)
 
     causes = _causes(seen, rows.causes, facts, circumstances)
@@ -70,16 +67,15 @@ def diagnose(
     findings = [
         _finding(code, causes[code], rows.causes[code], needed, circumstances, matrix) for code in ranked
     ]
-    explained = [watches[row] for row in (*rows.noise, *seen) if row not in rows.clues]
-    failures = [line for line in facts.lines("failure") if not any(each.matches(line) for each in explained)]
+    if not log.recognised:
+        findings = [_doubting_the_framework(each, matrix) for each in findings]
     harmless = [
-        Finding(code="harmless-noise", severity="info", message=row.message, evidence=(seen[row][0],))
-        for row in rows.noise
-        if row in seen
+        Finding(code="harmless-noise", severity="info", message=row.message, evidence=(lines[0],))
+        for row, lines in log.noise.items()
     ]
     if not any(cause.severity == "error" or cause.possible for cause in causes.values()):
-        findings += _unknown(failures, anything=bool(findings or harmless))
-    return Diagnosis((*findings, *harmless), circumstances)
+        findings += _unknown(log.failures, anything=bool(findings or harmless))
+    return Diagnosis((*findings, *harmless), circumstances, log.recognised)
 
 
 def _causes(
@@ -107,6 +103,7 @@ def _causes(
             causes[known] = _by_rules(known, facts, circumstances)
         if known:
             causes[known].evidence += lines
+            causes[known].wants = causes[known].wants or row.wants * (known == row.causes[0])
         elif len(possible) == 1:
             # A missing library that is only a warning becomes an error when a GPU goes unused.
             unused = (
@@ -115,11 +112,13 @@ def _causes(
             severity: Severity = "error" if unused else row.severity
             earlier = causes.get(possible[0], _Suspect(severity)).evidence
             causes[possible[0]] = _Suspect(severity, [*lines, *earlier], fix=row.fix)
+            causes[possible[0]].wants = row.wants * (possible[0] == row.causes[0])
         else:
             # Of its several meanings, those that an earlier line also has are the likelier.
             shared = [code for code in possible if code in causes and causes[code].possible]
             for code in shared or possible:
-                causes.setdefault(code, _Suspect("warning", possible=True)).evidence += lines
+                suspect = _Suspect("warning", wants=row.wants * (code == row.causes[0]), possible=True)
+                causes.setdefault(code, suspect).evidence += lines
     if any(cause.severity == "error" for cause in causes.values()):
         return {
             code: cause for code, cause in causes.items() if not (cause.possible and code in _JUDGED_BY_RULES)
@@ -130,12 +129,19 @@ def _causes(
 def _by_rules(code: str, facts: Facts, circumstances: Circumstances) -> _Suspect:
     refused = circumstances.refusals[code]
     first, (last, reason) = refused[0][0], refused[-1]
-    releases = series(last) if first == last else f"{series(first)} to {series(last)}"
+    first, last = map(circumstances.framework.series, (first, last))
+    releases = last if first == last else f"{first} to {last}"
+    if variants := sorted(
+        {build.partition("+")[2] for build, _ in refused} - {""}, key=lambda v: (len(v), v)
+    ):
+        releases += f" ({', '.join(variants)})"
     gpus = " and ".join(
         f"{gpu.name} (compute capability {gpu.compute_capability})" for gpu in circumstances.target.gpus
     )
     fate = "is unreliable" if code in circumstances.only_suspected else "cannot run"
-    message = f"{circumstances.title} {releases} {fate} on {gpus or 'a GPU there'}. {reason.message}"
+    message = (
+        f"{circumstances.framework.title} {releases} {fate} on {gpus or 'a GPU there'}. {reason.message}"
+    )
     if code == "gpu-too-new" and any(line.startswith(("libcu", "cu")) for line in reason.evidence):
         message += " Compiling it from source would not help, as those kernels are NVIDIA's."
     driver = facts.lines("driver")[:1] if code.startswith("driver") else []
@@ -145,7 +151,17 @@ def _by_rules(code: str, facts: Facts, circumstances: Circumstances) -> _Suspect
 def _ruled_out(code: str, row: Cause, facts: Facts, circumstances: Circumstances) -> bool:
     target = circumstances.target
     if code in ("gpu-too-new", "gpu-too-old"):
-        return bool(target.gpus) and circumstances.share(code) < 1 - _NEARLY_ALL
+        if target.gpus and (kernels := facts.kernels()):
+            newest = max(each for each, _ in targets(" ".join(kernels)))
+            return any(gpu.compute_capability > newest for gpu in target.gpus) != (code == "gpu-too-new")
+        # Among the many variants, the few that lack a GPU are the very ones that such logs come from.
+        rare = 0 if circumstances.framework.has_variants else 1 - _NEARLY_ALL
+        share = circumstances.share(code)
+        return bool(target.gpus) and (not share or share < rare)
+    if code in ("cpu-only-build", "driver-too-old", "no-driver") and facts.variant() == CPU:
+        return code != "cpu-only-build"
+    if code == "cpu-only-build" and facts.variant():
+        return True
     if code == "driver-too-old":
         return bool(target.gpus and target.driver) and not circumstances.share(code)
     if code in ("no-driver", "cpu-only-build"):
@@ -156,7 +172,7 @@ def _ruled_out(code: str, row: Cause, facts: Facts, circumstances: Circumstances
         too_old = (
             bool(offered)
             and circumstances.narrowed
-            and numbers(offered[0]) < numbers(series(circumstances.releases[0]))
+            and numbers(offered[0]) < numbers(circumstances.releases[0])[:2]
         )
         return too_old != (code == "python-too-old")
     return False
@@ -170,8 +186,8 @@ def _finding(
         message = f"Possibly: {message} To decide: {row.check}."
     fix = cause.fix or row.fix
     if not fix:
-        first, last = series(circumstances.releases[0]), series(circumstances.releases[-1])
-        wish = needed or row
+        first, last = map(matrix.framework.series, (circumstances.releases[0], circumstances.releases[-1]))
+        wish = needed or row._replace(wants=cause.wants or row.wants)
         release = wish.wants or (last if circumstances.narrowed else "latest")
         request = Request.of(matrix.framework.name, release, flavor=wish.wants_flavor)
         fix = way_out(request, circumstances.target, matrix)
@@ -179,6 +195,14 @@ def _finding(
             message += f" The log does not tell the release; put yours after {matrix.framework.option}."
     evidence = tuple(dict.fromkeys(cause.evidence))[:5]
     return Finding(code=code, severity=cause.severity, message=message, evidence=evidence, fix=fix)
+
+
+def _doubting_the_framework(finding: Finding, matrix: Matrix) -> Finding:
+    if matrix.framework.option not in finding.fix.split():
+        return finding
+    others = " or ".join(framework_named(name).option for name in FRAMEWORKS if name != matrix.framework.name)
+    doubt = f" The log does not tell the framework; if it is not {matrix.framework.title}, give {others}."
+    return replace(finding, message=finding.message + doubt)
 
 
 def _unknown(failures: list[str], *, anything: bool) -> Iterator[Finding]:

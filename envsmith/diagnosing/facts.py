@@ -2,7 +2,7 @@
 
 import re
 from collections import Counter, defaultdict
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
@@ -12,6 +12,7 @@ from envsmith.errors import InputError
 from envsmith.hardware import names
 from envsmith.hardware.machine_file import parse_machine
 from envsmith.matrix.platforms import platforms
+from envsmith.matrix.variants import CPU
 from envsmith.model import Capability, Gpu, Platform, Target
 
 _MOST_MATCHES = 200
@@ -23,24 +24,33 @@ class _Sighting(NamedTuple):
     line: str
 
 
-class Facts:
-    def __init__(self, patterns: dict[str, list[tuple[str, str]]]) -> None:
-        self._patterns = patterns
-        self._counts: Counter[str] = Counter()
-        self._seen: dict[str, list[_Sighting]] = defaultdict(list)
-        self._smi: Target | None = None
+class Sightings:
+    """The matches of every framework's patterns, since whose log it is shows only at its end."""
+
+    def __init__(self, patterns: Iterable[tuple[str, str]]) -> None:
+        self._patterns = list(dict.fromkeys(map(tuple, patterns)))
+        self.matches: dict[str, list[tuple[dict[str, Any], str]]] = defaultdict(list)
+        self.smi: Target | None = None
 
     def read(self, piece: Piece) -> None:
-        for fact, patterns in self._patterns.items():
-            for rank, (word, pattern) in enumerate(patterns):
-                if self._counts[pattern] < _MOST_MATCHES and word in piece.squeezed:
-                    for found in islice(re.finditer(pattern, piece.text), _MOST_MATCHES):
-                        self._counts[pattern] += 1
-                        line = shown(" ".join(found[0][:2000].split()))
-                        self._seen[fact].append(_Sighting(rank, found.groupdict(), line))
-        if self._smi is None and (start := piece.text.find("| NVIDIA-SMI ")) >= 0:
+        for word, pattern in self._patterns:
+            if len(self.matches[pattern]) < _MOST_MATCHES and word in piece.squeezed:
+                for found in islice(re.finditer(pattern, piece.text), _MOST_MATCHES):
+                    self.matches[pattern].append(
+                        (found.groupdict(), shown(" ".join(found[0][:2000].split())))
+                    )
+        if self.smi is None and (start := piece.text.find("| NVIDIA-SMI ")) >= 0:
             with suppress(InputError):
-                self._smi = parse_machine(piece.text[start : start + 20_000], "the log")
+                self.smi = parse_machine(piece.text[start : start + 20_000], "the log")
+
+
+class Facts:
+    def __init__(self, patterns: dict[str, list[tuple[str, str]]], sightings: Sightings) -> None:
+        self._smi = sightings.smi
+        self._seen: dict[str, list[_Sighting]] = defaultdict(list)
+        for fact, ranked in patterns.items():
+            for rank, (_, pattern) in enumerate(ranked):
+                self._seen[fact] += [_Sighting(rank, *match) for match in sightings.matches[pattern]]
 
     def lines(self, fact: str) -> list[str]:
         return list(dict.fromkeys(each.line for each in self._seen[fact]))
@@ -60,6 +70,15 @@ class Facts:
 
     def driver(self) -> str | None:
         return next(iter(self.values("driver")), self._smi.driver if self._smi else None)
+
+    def variant(self) -> str | None:
+        """A log gives it by its name, or by its CUDA."""
+        said = next(iter(self.values("variant")), None)
+        return CPU if said == "None" else f"cu{said.replace('.', '')}" if said and "." in said else said
+
+    def kernels(self) -> set[str]:
+        """The targets of the build's machine code, as a Group spells them."""
+        return set(re.findall(r"sm_(\w+)", next(iter(self.values("kernels")), "")))
 
     def platform(self) -> Platform | None:
         likeliest = max(platforms().values(), key=lambda row: len(self._seen[row.system]))

@@ -11,13 +11,17 @@ from envsmith.system.secrets import redact
 _MOST_LINES = 3
 _MOST_MATCHES = 50
 _LONGEST_SHOWN = 240
+Position = tuple[int, int]
+"""The number of a piece, and a place in its squeezed text."""
+NOWHERE: Position = (-1, 0)
 
 
 class Piece:
     """A part of a log. `squeezed` is its text without white space."""
 
-    def __init__(self, text: str) -> None:
+    def __init__(self, text: str, number: int = 0) -> None:
         self.text = text
+        self.number = number
         self.squeezed = "".join(text.split())
         self._lines: list[str] = []
         self._ends: list[int] = []
@@ -50,6 +54,13 @@ class Watch:
         self._patterns = [(_literal_start(pattern), re.compile(pattern)) for pattern in squeezed]
         self._matches = 0
         self.lines: list[str] = []
+        self.position = NOWHERE
+        """Of the last match that it looked at."""
+
+    def last_in(self, piece: Piece) -> Position:
+        tried = (pattern for start, pattern in self._patterns if start in piece.squeezed)
+        ends = (found.end() for pattern in tried for found in pattern.finditer(piece.squeezed))
+        return max(((piece.number, end) for end in ends), default=NOWHERE)
 
     def read(self, piece: Piece) -> None:
         for start, pattern in self._patterns:
@@ -58,6 +69,7 @@ class Watch:
                 continue
             for found in pattern.finditer(piece.squeezed):
                 self._matches += 1
+                self.position = max(self.position, (piece.number, found.end()))
                 if len(self.lines) >= _MOST_LINES or self._matches >= _MOST_MATCHES:
                     self._matches = _MOST_MATCHES
                     break

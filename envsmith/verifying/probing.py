@@ -90,7 +90,9 @@ def _run(
 
 
 def _last_lines(text: str) -> tuple[str, ...]:
-    lines = [line.rstrip() for line in text.splitlines() if line.strip(" \t^~") and not line.startswith(_MARK)]
+    # Python underlines a part of each line of a traceback, which would crowd out the lines themselves.
+    lines = [line.rstrip() for line in text.splitlines() if line.strip(" \t^~")]
+    lines = [line for line in lines if not line.startswith(_MARK)]
     return tuple(line[:500] for line in lines[-_SHOWN_LINES:])
 
 

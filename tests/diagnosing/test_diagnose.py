@@ -9,6 +9,7 @@ import pytest
 
 from envsmith.diagnosing.diagnosis import diagnose
 from envsmith.diagnosing.signatures import log_rows
+from envsmith.released import FRAMEWORKS
 
 HEAD = "2021-03-01 10:00:00.000001: I tensorflow/core/common_runtime/gpu/gpu_device.cc"
 GEMM = "InternalError: Blas GEMM launch failed : a.shape=(8, 4), b.shape=(4, 2), m=8, n=2, k=4\n"
@@ -122,6 +123,15 @@ CASES = [
     ),
     ("successful NUMA node read from SysFS had negative value\nKeyError: 'loss'", "unknown-failure?"),
     ("Epoch 1/1\n", ""),
+    ("NotFoundError: ./op.so: undefined symbol: _ZTIN10tensorflow8OpKernelE", "extension-abi-mismatch"),
+    ("This version of TensorFlow Probability requires TensorFlow version >= 2.16", "companion-mismatch"),
+    ("Unrecognized keyword arguments passed to LSTM: {'time_major': False}", "keras-mismatch"),
+    ("nvcc fatal   : Unsupported gpu architecture 'compute_89'", "gpu-too-new"),
+    ("nvcc fatal   : Unsupported gpu architecture 'compute_30'", ""),
+    (
+        "No OpKernel was registered to support Op 'NcclAllReduce'\nRegistered devices: [CPU, GPU]",
+        "nccl-unavailable",
+    ),
     (found("GeForce RTX 2080", "7.5").replace("1640", "1212") + GEMM, "gpu-too-new"),
     (found("GeForce RTX 2080", "7.5").replace("1640", "1212"), ""),
     ("Could not find cuda drivers on your machine\nCreated device /job:localhost/device:GPU:0 with 5 MB", ""),
@@ -191,8 +201,9 @@ def test_a_long_log_streams(matrix):
     assert (codes, peak < 24 << 20) == (["missing-cuda-library"], True)
 
 
-def test_each_cause_that_may_be_in_doubt_names_its_check(matrix):
-    rows = log_rows(matrix.framework)
+@pytest.mark.parametrize("framework", FRAMEWORKS)
+def test_each_cause_that_may_be_in_doubt_names_its_check(matrix, framework):
+    rows = log_rows(matrix.of(framework).framework)
     for row in rows.signatures:
         assert all(code in rows.causes for code in (*row.causes, *row.also))
         assert len(row.causes) == 1 or all(rows.causes[code].check for code in row.causes)
