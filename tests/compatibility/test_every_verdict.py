@@ -67,6 +67,9 @@ def whole_answer(request, target):
     shown = resolution.to_json()
     if resolution.stack:
         shown["stack"]["proven"] = bool(shown["stack"]["proven"])  # A new sweep changes the day.
+        # The keys for other frameworks only repeat the rest here, so the digests stay those of before them.
+        assert [shown["stack"].pop(key) for key in ("torch", "jax", "variant")] == [None] * 3
+        assert [each["release"] for each in shown["stack"].pop("frameworks")] == [resolution.stack.tensorflow]
     ways_out = ",".join(each.kind for each in resolution.alternatives)
     return f"{resolution.verdict} {ways_out}".strip(), shown
 
