@@ -21,7 +21,7 @@ from envsmith.workflows.arguments import as_path, as_request, as_text, optional,
 from envsmith.workflows.build import Built
 from envsmith.workflows.create import Creator, Placement
 from envsmith.workflows.locks import Locker
-from envsmith.workflows.resolving import default_name, matrix_for, resolve_request
+from envsmith.workflows.resolving import default_name, matrix_for, on_this_processor, resolve_request
 from envsmith.workflows.solving import solve_with_arrivals
 
 Place = str | PathLike[str]
@@ -64,7 +64,9 @@ def find_target(
 def resolve(request: Request | str = "latest", target: Target | Gpus = "auto") -> Resolution:
     """Text stands for a release and for --gpu. A refusal is an answer, not an error: see `verdict`."""
     with _own_errors():
-        request, target = as_request(request, "request"), _as_target(target)
+        request = as_request(request, "request")
+        given = _as_target(target)
+        target = given if isinstance(target, Target) else on_this_processor(request, given)
         resolution = resolve_request(request, _with_options(target))
     # A way out that keeps the target gets this very one, whose options still say how it was found.
     ways = [

@@ -58,7 +58,9 @@ def aims_from(asked: Asked, options: StackOptions, *, require_gpu: bool = False)
     """The target that the options describe, or the recipe's: the one named, or all of them."""
     recipe, where, chosen = asked.recipe, options.where, options.named.target
     if recipe is None or (chosen is None and (where.names_gpus or not recipe.targets)):
-        target = target_from(where, require_gpu=require_gpu)
+        from envsmith.workflows.resolving import on_this_processor
+
+        target = on_this_processor(asked.request, target_from(where, require_gpu=require_gpu))
         return [Aim(_naming_its_gpus(target) if recipe and recipe.targets else target)]
     return [_adjusted(named_aim(recipe, name), where) for name in ([chosen] if chosen else recipe.targets)]
 

@@ -62,6 +62,9 @@ class Framework(NamedTuple):
         """The releases among which code needs no change."""
         return ".".join(map(str, numbers(release)[: self.series_length]))
 
+    def has_builds_for(self, platform: Platform) -> bool:
+        return any(platform in (each.platforms or [platform]) for each in self.scanned)
+
     def data(self, file: str) -> str:
         """The name by which `curated` reads a file of this framework's folder."""
         return f"frameworks/{self.name}/{file}"

@@ -31,6 +31,8 @@ class PlatformRow(NamedTuple):
     unserved: dict[str, str] | None = None
     """The capabilities of its GPUs that no build is for, with why."""
     caveat: str = ""
+    chips: dict[str, str] | None = None
+    """The capability of the GPU inside each, by its name in the device tree."""
 
     @property
     def windows(self) -> bool:

@@ -3,7 +3,7 @@
 from dataclasses import replace
 
 from envsmith.matrix.frameworks import framework_named
-from envsmith.matrix.platforms import is_windows
+from envsmith.matrix.platforms import is_arm, is_windows
 from envsmith.model import Alternative, Request, Resolution, Target
 from envsmith.released import Options
 from envsmith.system.secrets import redact
@@ -67,6 +67,8 @@ def _target_options(original: Target, changed: Target) -> Options:
         changes = {"--platform": "wsl" if changed.driver else changed.platform, "--glibc": None}
     elif changed.gpus != original.gpus:
         changes = {"--gpu": "none", "--driver": None}
+        if is_arm(changed.platform):
+            changes["--platform"] = changed.platform  # The GPU that is dropped may have implied it.
     return with_options(original.options, changes)
 
 

@@ -1,12 +1,16 @@
 """The resolver, with the matrix that this machine has."""
 
+import platform
+import sys
 from dataclasses import replace
 from functools import cache
 from pathlib import Path
 
 from envsmith.hardware.target import is_slurm
+from envsmith.hardware.values import platform_called
 from envsmith.matrix.frameworks import OwnIndex, framework_named
 from envsmith.matrix.load import Matrix, load_matrix
+from envsmith.matrix.platforms import is_arm
 from envsmith.matrix.store import own_folder, shipped_folder
 from envsmith.model import Note, Request, Resolution, Stack, Target
 from envsmith.released import FRAMEWORK
@@ -52,6 +56,16 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
         elsewhere = _other_partitions(request, target, matrix)
         return replace(resolution, warnings=(*resolution.warnings, *elsewhere))
     return resolution
+
+
+def on_this_processor(request: Request, target: Target) -> Target:
+    """On aarch64, a target that names no platform is aarch64 too, if the frameworks have builds for it."""
+    here = platform_called(f"{sys.platform}-{platform.machine()}") if sys.platform == "linux" else None
+    named = any(option in ("--platform", "--machine") for option, _ in target.options)
+    if named or not here or not is_arm(here):
+        return target
+    served = all(framework_named(name).has_builds_for(here) for name in request.releases)
+    return replace(target, platform=here) if served else target
 
 
 def without_own_indexes(wished: Resolution, why: str, *, alternatives: bool = True) -> Resolution:

@@ -6,7 +6,7 @@ from dataclasses import replace
 from envsmith.errors import IndexOutOfReach, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import framework_named
-from envsmith.model import Resolution
+from envsmith.model import Resolution, StackBuild
 from envsmith.released import FRAMEWORKS
 from envsmith.system.settings import Settings
 from envsmith.workflows.arrivals import arrivals, objections_to
@@ -64,11 +64,7 @@ def _with_guests(
     """Each choice is a list of pins. If none solves, the first one's refusal or failure is the answer."""
     assert alone.stack
     request, outcomes = alone.request, list[Resolution | Unsatisfiable]()
-    known = [
-        f"{build.distribution}=={build.release}"
-        for build in alone.stack.builds
-        if not _is_asked(build.framework, alone)
-    ]
+    known = [_pin(build) for build in alone.stack.builds if not _is_asked(build.framework, alone)]
     for pins in choices:
         joint = resolve_request(replace(request, pip=(*request.pip, *known, *pins)), alone.target)
         joint = replace(joint, request=request)
@@ -86,6 +82,10 @@ def _with_guests(
     raise first
 
 
+def _pin(build: StackBuild) -> str:
+    return f"{framework_named(build.framework).plain}=={build.release}"
+
+
 def _is_asked(framework: str, resolution: Resolution) -> bool:
     return framework in resolution.request.releases
 
@@ -101,14 +101,14 @@ def _solve_within_reach(resolution: Resolution, solve: Solve) -> tuple[Resolutio
 def _instead_of(wished: Resolution, error: IndexOutOfReach) -> Resolution:
     assert wished.stack
     request = wished.request
-    guests = [framework_named(name).plain for name in wished.stack.releases if not _is_asked(name, wished)]
-    other = without_own_indexes(
-        replace(wished, request=replace(request, pip=(*request.pip, *guests))), error.message
-    )
-    if other.stack and not other.stack.builds_from("index"):
-        return replace(other, request=request)
-    commands = without_own_indexes(wished, error.message).warnings[0].evidence if not guests else ()
-    others = "".join(f"\n  {command}" for command in commands)
-    raise IndexOutOfReach(
-        error.message, hint=error.hint + (f", or take another build:{others}" if others else "")
-    )
+    # A framework that came with the packages keeps its release if it can, and is in any case still judged.
+    guests = [build for build in wished.stack.builds if not _is_asked(build.framework, wished)]
+    choices = (tuple(map(_pin, guests)), tuple(framework_named(each.framework).plain for each in guests))
+    for pins in dict.fromkeys(choices):
+        with_pins = replace(wished, request=replace(request, pip=(*request.pip, *pins)))
+        other = without_own_indexes(with_pins, error.message)
+        if other.stack and not other.stack.builds_from("index"):
+            return replace(other, request=request)
+    others = "".join(f"\n  {command}" for command in other.warnings[0].evidence)
+    hint = f"{error.hint}, or take another build:{others}" if others else error.hint
+    raise IndexOutOfReach(error.message, hint=hint)

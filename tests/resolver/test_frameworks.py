@@ -9,6 +9,7 @@ from hypothesis import strategies as st
 
 import envsmith as api
 from envsmith.errors import InputError
+from envsmith.hardware.readings import Reading
 from envsmith.hardware.target import find_target
 from envsmith.resolver.resolve import judge_stack, resolve
 from tests import fatbins
@@ -171,6 +172,30 @@ def test_with_the_index_switched_off_only_what_can_be_had_is_offered(envsmith):
     assert ways and "declared" not in {way.evidence for way in ways}
     named = api.resolve(api.Request(torch="1.12.1+cu113"), "A100")
     assert named.verdict == "native" and "cannot be locked here" in said(named.warnings, "index-out-of-reach")
+
+
+@pytest.fixture
+def on_aarch64(monkeypatch):
+    monkeypatch.setattr("platform.machine", lambda: "aarch64")
+
+
+@on_linux
+def test_an_aarch64_machine_is_the_target_of_the_frameworks_that_have_builds_for_it(on_aarch64):
+    assert api.resolve(api.Request(torch="2.10"), "none").target.platform == "linux-aarch64"
+    assert api.resolve("1.14", "V100").target.platform == "linux-64"
+    assert api.resolve(api.Request(torch="2.10"), api.Target()).target.platform == "linux-64"
+
+
+@on_linux
+def test_a_jetson_with_no_nvidia_smi_is_refused(on_aarch64, monkeypatch, tmp_path):
+    (tree := tmp_path / "compatible").write_text(
+        "nvidia,p3449-0000-b00\0nvidia,jetson-nano\0nvidia,tegra210\0"
+    )
+    monkeypatch.setattr("envsmith.hardware.detect.fallbacks.DEVICE_TREE", tree)
+    monkeypatch.setattr("envsmith.hardware.detect.host._read_driver", lambda: Reading(fault="not-installed"))
+    answer = api.resolve(api.Request(torch="latest"), "auto")
+    assert "comes with JetPack" in said(answer.reasons, "unsupported-platform")
+    assert answer.alternatives[0].command.endswith("--gpu none --platform linux-aarch64")
 
 
 @posix_only

@@ -1,4 +1,4 @@
-"""The ways to find GPUs after NVML: running nvidia-smi, and reading the PCI bus."""
+"""The ways to find GPUs after NVML: running nvidia-smi, and reading the PCI bus or the device tree."""
 
 import os
 import shutil
@@ -7,9 +7,11 @@ from pathlib import Path
 
 from envsmith.hardware import catalog
 from envsmith.hardware.readings import Fault, Reading
+from envsmith.model import Capability, Gpu
 from envsmith.system import process
 
 PCI_DEVICES = Path("/sys/bus/pci/devices")
+DEVICE_TREE = Path("/proc/device-tree/compatible")
 _NVIDIA_VENDOR = "0x10de"
 _DISPLAY_CLASS = "0x03"
 _FIELDS = "index,name,uuid,driver_version,pci.device_id"
@@ -21,6 +23,15 @@ class PciGpu:
     name: str
     bound_to: str
     """The Linux driver that has it, such as nouveau."""
+
+
+def built_in_gpu(chips: dict[str, str]) -> Gpu | None:
+    try:
+        names = DEVICE_TREE.read_text(encoding="ascii", errors="replace").split("\0")
+    except OSError:
+        return None
+    chip = next((chip for chip in chips if f"nvidia,{chip}" in names), None)
+    return Gpu(name=chip, compute_capability=Capability.parse(chips[chip]), arm_only=True) if chip else None
 
 
 def find_smi() -> str | None:

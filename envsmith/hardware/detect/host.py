@@ -10,6 +10,7 @@ from pathlib import Path
 from envsmith.hardware import values
 from envsmith.hardware.detect import fallbacks, nvml, visibility
 from envsmith.hardware.readings import Problem, Reading, driver_problem
+from envsmith.matrix.platforms import platforms
 from envsmith.model import Gpu, Note, Platform, Target
 from envsmith.system.time_limits import seconds_for
 
@@ -52,7 +53,9 @@ def detect_host(*, with_gpus: bool = True) -> Host:
     host = _system()
     if not with_gpus or sys.platform == "darwin":
         return host
-    reading = _read_driver()
+    reading, chips = _read_driver(), platforms()[host.platform].chips if host.platform else None
+    if reading.fault and chips and (gpu := fallbacks.built_in_gpu(chips)):
+        return replace(host, gpus=(gpu,), selectors=("0",))
     if reading.fault:
         return _explain_fault(host, reading)
     shown = visibility.visible_devices(reading.devices)

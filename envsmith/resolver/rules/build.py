@@ -40,14 +40,13 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
 
 def _unserved(plan: Plan, target: Target) -> Iterator[str]:
     row = platforms()[target.platform]
-    scanned = any(target.platform in (each.platforms or [target.platform]) for each in plan.framework.scanned)
     others = next((each.unserved for each in platforms().values() if each.unserved), {})
     for gpu in dict.fromkeys(target.gpus):
         if str(gpu.compute_capability) in others["capabilities"].split() and (gpu.arm_only or row.unserved):
             yield f"{gpu.name} {others['why']}"
         elif gpu.arm_only and not is_arm(target.platform):
             yield f"{gpu.name} exists only in aarch64 machines, and the target is {target.platform}."
-    if not (scanned or plan.build):
+    if not (plan.framework.has_builds_for(target.platform) or plan.build):
         yield f"envsmith knows no build of {plan.framework.title} for {target.platform}."
 
 
