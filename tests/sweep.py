@@ -1,14 +1,16 @@
-"""`make sweep`: builds and trains every series with each set of libraries that a GPU generation gives it,
-locks every patch, and records it in the framework's proven.csv.
+"""`make sweep`: builds and trains releases, and records that in each framework's proven.csv.
 
-What is recorded, and still has the same stack, is skipped. Arguments are spans of releases, such as 2.4..2.6.
-With SINCE=DATE, GPU stacks that were trained before that day are built again.
+Every series of TensorFlow is built with each set of libraries that a GPU generation gives it, and every patch
+is locked. PyTorch and JAX are built with their add-ons, from the package index and conda-forge alone.
+
+What is recorded, and still has the same stack, is skipped. Arguments are spans of releases, such as 2.4..2.6
+or torch=1.4..1.13. With SINCE=DATE, GPU stacks that were trained before that day are built again.
 """
 
 import csv
 import json
 import os
-import subprocess
+import shutil
 import sys
 import tempfile
 import time
@@ -16,26 +18,38 @@ from datetime import date
 from pathlib import Path
 
 from envsmith.hardware.target import find_target
-from envsmith.matrix.frameworks import Proof
+from envsmith.matrix.frameworks import Proof, framework_named
 from envsmith.matrix.load import load_matrix
 from envsmith.matrix.store import shipped_folder
 from envsmith.model import Request
+from envsmith.released import FRAMEWORK, FRAMEWORKS
 from envsmith.resolver.evidence import proven_release, proven_stack
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import plan_of
 from envsmith.resolver.wishes import versions_of
 from envsmith.system.file_locks import exclusive
-from envsmith.system.settings import load_settings
 from envsmith.system.versions import numbers, series, within
-from envsmith.tools.uv import uv_cache
-from tests.conftest import WITH_GPU
+from tests.conftest import KEPT_CACHE, WITH_GPU
 from tests.real import support
 
-PROVEN = shipped_folder().parent / "frameworks" / "tensorflow" / "proven.csv"
 ODD_PATCHES = ("1.15.0", "2.6.0", "2.8.0", "2.14.0", "2.15.0", "2.16.1")
+ADD_ONS = {"torch": ("torchvision", "torchaudio"), "jax": ("flax", "optax")}
+OLD_JAX = ("0.4.23", "0.4.26", "0.4.30")
+"""Its 0.4 lasted two years, and these stand for each way in which it was packaged."""
 
 
-def jobs(matrix):
+def answer_for(name, version, flavor, gpu, matrix):
+    request = Request.of(name, f"=={version}", flavor=flavor)
+    return resolve(request, find_target(gpu=gpu, platform="linux-64"), matrix, alternatives=False)
+
+
+def proof_of(stack, kind, level, matrix):
+    plan, cutoff = plan_of(stack, "linux-64", matrix), min(stack.base_cutoff or stack.cutoff, date.today())
+    about = proven_release(plan.build), "linux-64", kind, *proven_stack(plan)
+    return Proof(*about, str(cutoff), level, str(date.today()))
+
+
+def tensorflow_jobs(matrix):
     """Each proof that is wanted, with its stack and a GPU that gets it."""
     versions = versions_of(None, matrix)
     newest = {series(version): version for version in versions}.values()
@@ -46,10 +60,7 @@ def jobs(matrix):
     for version, flavor in asked:
         seen = set()
         for gpu, kind in ({"7.0": "gpu", "none": "cpu"} | (generations if version in newest else {})).items():
-            target = find_target(gpu=gpu, platform="linux-64")
-            answer = resolve(
-                Request(tensorflow=f"=={version}", flavor=flavor), target, matrix, alternatives=False
-            )
+            answer = answer_for(FRAMEWORK, version, flavor, gpu, matrix)
             stack = answer.stack
             if (
                 not stack
@@ -57,20 +68,37 @@ def jobs(matrix):
                 or any(n.code == "python-out-of-reach" for n in answer.warnings)
             ):
                 continue
-            plan = plan_of(stack, "linux-64", matrix)
-            name, parts = proven_release(plan.build), proven_stack(plan)
             built = version in newest or (kind == "gpu" and version in ODD_PATCHES)
-            if parts not in seen and (built or kind == "gpu" or numbers(version) < (1, 13)):
-                seen.add(parts)
-                cutoff = str(min(stack.base_cutoff or stack.cutoff, date.today()))
-                level = "trained" if built else "locked"
-                yield Proof(name, "linux-64", kind, *parts, cutoff, level, str(date.today())), stack, gpu
+            proof = proof_of(stack, kind, "trained" if built else "locked", matrix)
+            if proof.stack not in seen and (built or kind == "gpu" or numbers(version) < (1, 13)):
+                seen.add(proof.stack)
+                yield proof, stack, gpu
 
 
-def prove(proof, stack, gpu, folder):
-    options = ["--tf", f"=={stack.tensorflow}", "--gpu", gpu, "--json"]
+def variant_jobs(matrix):
+    """The newest patch of each series, in each build that a V100 or an A100 gets; the last for the CPU."""
+    name, matrix, seen = matrix.framework.name, matrix.without_own_indexes(), set()
+    for gpu in ("7.0", "8.0", "none"):
+        versions = [v for v in versions_of(None, matrix) if answer_for(name, v, None, gpu, matrix).stack]
+        versions = versions[-1:] if gpu == "none" else versions
+        newest = {series(version): version for version in versions}.values()
+        for version in (each for each in versions if each in newest or each in OLD_JAX):
+            stack = answer_for(name, version, None, gpu, matrix).stack
+            proof = proof_of(stack, "cpu" if gpu == "none" else "gpu", "trained", matrix)
+            # A CUDA build that is asked to stay on the CPU has the files that were just proven.
+            if proof.release not in seen:
+                seen.add(proof.release)
+                yield proof, stack, gpu
+
+
+def prove(proof, stack, gpu, folder, cache):
+    build = stack.build
+    options = [framework_named(build.framework).option, f"=={build.release}", "--gpu", gpu, "--json"]
     options += ["--flavor", stack.flavor] if stack.flavor else ["--exclude-newer", proof.cutoff]
-    env = os.environ | {"ENVSMITH_DATA_DIR": str(folder / "data")}
+    add_ons = ADD_ONS.get(build.framework, ())[: 1 if build.origin == "conda" else None]
+    options += [word for name in add_ons for word in ("--pip", name)]
+    settings = {"DATA_DIR": folder / "data", "CACHE_DIR": cache, "TORCH_INDEX": "none"}
+    env = os.environ | {f"ENVSMITH_{key}": str(value) for key, value in settings.items()}
     if proof.level == "locked":
         support.run(sys.executable, "-m", "envsmith", "lock", *options, cwd=folder, env=env)
         return
@@ -81,68 +109,67 @@ def prove(proof, stack, gpu, folder):
         *driver, sys.executable, "-m", "envsmith", "create", *options, "-p", prefix, cwd=folder, env=env
     )
     findings = json.loads(done.stdout)["findings"]
+    wanted = {"trains"} | ({"bridge-works"} if stack.runs_on else set())
+    wanted |= {"companions-work"} if add_ons else set()
+    wanted |= {"check-remaining"} if proof.kind == "gpu" else set()
     passed = {finding["code"] for finding in findings}
-    if stack.runs_on:
-        assert "bridge-works" in passed, findings
-        passed.remove("bridge-works")
-    if proof.kind == "cpu":
-        assert passed == {"trains"}, findings
-        return
-    assert passed == {"trains", "libraries-load", "check-remaining"}, findings
+    # A wheel with its CUDA linked in has no library to load.
+    assert passed == wanted | ({"libraries-load"} if build.libraries else set()), findings
     assert not any("without NVIDIA's driver" in finding["message"] for finding in findings), findings
     # A release that links its libraries has no call that lists GPUs, and importing it is the proof.
-    if not stack.links_driver:
+    if proof.kind == "gpu" and build.framework == FRAMEWORK and not stack.links_driver:
         assert support.listed_gpus(prefix, f"Stand-in:{gpu}") == 1, "the stand-in GPU is not listed"
 
 
-def record(proof):
-    with exclusive(PROVEN.with_name(".proven.lock")):
-        with PROVEN.open(newline="") as file:
+def record(name, proof):
+    proven = shipped_folder().parent / "frameworks" / name / "proven.csv"
+    with exclusive(proven.with_name(".proven.lock")):
+        with proven.open(newline="") as file:
             rows = {tuple(row[:7]): row for row in list(csv.reader(file))[1:]} | {proof[:7]: proof}
-        with PROVEN.open("w", newline="") as file:
-            ordered = sorted(rows.values(), key=lambda row: (numbers(row[0]), *row[1:7]))
+        with proven.open("w", newline="") as file:
+            ordered = sorted(rows.values(), key=lambda row: (numbers(row[0]), *row[:7]))
             csv.writer(file, lineterminator="\n").writerows([Proof._fields, *ordered])
 
 
-def free_disk(version):
-    """The toolkits serve the next release too; TensorFlow itself does not."""
-    cache = uv_cache(load_settings())
-    for link in cache.glob(f"wheels-*/**/tensorflow*/{version}-*"):
-        if link.is_symlink():
-            subprocess.run(["rm", "-rf", link.resolve(), *link.parent.glob(f"{version}-*")], check=True)
+def free_disk(cache):
+    """Drops the large wheels that the last environment does not link. The others may serve the next too."""
+    for wheel in cache.glob("uv/archive-*/*"):
+        files = [file.stat() for file in wheel.rglob("*.so*")]
+        if sum(each.st_size for each in files) > 50 << 20 and all(each.st_nlink == 1 for each in files):
+            shutil.rmtree(wheel)
 
 
-def main(spans):
-    matrix = load_matrix([shipped_folder()])
-    since = os.environ.get("SINCE", "")
-    done = {
-        proof[:-1]
-        for proof in matrix.proofs
-        if proof.date >= since or (proof.kind, proof.level) != ("gpu", "trained")
-    }
-    waiting = [
-        (proof, stack, gpu)
-        for proof, stack, gpu in jobs(matrix)
-        if proof[:-1] not in done and any(within(proof.release, span) for span in spans or [".."])
-    ]
-    failed = 0
-    for number, (proof, stack, gpu) in enumerate(waiting, 1):
+def waiting_jobs(arguments):
+    """Those that the arguments name, and that are not recorded yet."""
+    asked = [each.rpartition("=") for each in arguments or [f"{name}=.." for name in FRAMEWORKS]]
+    since, matrices = os.environ.get("SINCE", ""), load_matrix([shipped_folder()])
+    for name in dict.fromkeys(name or FRAMEWORK for name, _, _ in asked):
+        matrix, spans = matrices.of(name), [span for each, _, span in asked if (each or FRAMEWORK) == name]
+        done = {p[:-1] for p in matrix.proofs if p.date >= since or (p.kind, p.level) != ("gpu", "trained")}
+        jobs = variant_jobs(matrix) if matrix.framework.has_variants else tensorflow_jobs(matrix)
+        for proof, stack, gpu in sorted(jobs, key=lambda job: numbers(job[0].release)):
+            if proof[:-1] not in done and any(within(proof.release, span) for span in spans):
+                yield proof, stack, gpu
+
+
+def main(arguments, cache):
+    waiting, failed = list(waiting_jobs(arguments)), 0
+    for proof, stack, gpu in waiting:
         started, outcome = time.monotonic(), proof.level
         with tempfile.TemporaryDirectory(prefix="envsmith-sweep-") as folder:
             try:
-                prove(proof, stack, gpu, Path(folder))
-                record(proof)
+                prove(proof, stack, gpu, Path(folder), cache)
+                record(stack.build.framework, proof)
             except AssertionError as error:
                 failed, outcome = failed + 1, f"FAILED\n{error}\n"
-        print(
-            f"{proof.release} {' '.join(proof.stack)}: {outcome} ({time.monotonic() - started:.0f} s)",
-            flush=True,
-        )
-        if number == len(waiting) or waiting[number][0].release != proof.release:
-            free_disk(proof.release)
-    print(f"{len(waiting) - failed} proven now, {len(done)} before, {failed} failed")
+            if Path(folder, "env").exists():
+                free_disk(cache)
+        about = f"{stack.build.title} {proof.release} {' '.join(proof.stack)}"
+        print(f"{about}: {outcome} ({time.monotonic() - started:.0f} s)", flush=True)
+    print(f"{len(waiting) - failed} proven now, {failed} failed")
     return bool(failed)
 
 
 if __name__ == "__main__":
-    sys.exit(main(sys.argv[1:]))
+    with tempfile.TemporaryDirectory(prefix="envsmith-sweep-") as scratch:
+        sys.exit(main(sys.argv[1:], Path(KEPT_CACHE or scratch)))

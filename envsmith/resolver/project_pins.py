@@ -54,8 +54,9 @@ def _clashes(request: Request, build: StackBuild, stack: Stack, matrix: Matrix) 
     )
     builds = [each for each in same if stack.python in each.pythons]
     required = stack.requirements if build.runs_on else builds[0].requires
+    requires = f"runs on {build.runs_on}, which requires" if build.runs_on else "requires"
     limits += [
-        (line, "dependency-mismatch", f"requires {line.partition(';')[0]}")
+        (line, "dependency-mismatch", f"{requires} {line.partition(';')[0]}")
         for line in (*required, *stack.bounds)
     ]
     limits += [(line, "companion-mismatch", f"works with {line}") for line in stack.companions]
