@@ -89,7 +89,7 @@ def test_refuses(text, expected):
     ("line", "valid"),
     [
         *(("python: '>=3.8,<3.11'", True), ("python: three", False), ("python: [3.9]", False)),
-        *(("cuda: 11.2", True), ("flavor: nvidia", True), ("flavor: amd", False), ("version: 2", False)),
+        *(("cuda: 11.2", True), ("flavor: nvidia", True), ("flavor: amd", False), ("version: 3", False)),
         *(("name: a.b", True), ("name: ../up", False), ("gpu: V100", False), ("x-any: {a: 1}", True)),
         *(("pip: numpy", True), ("pip:", True), ("pip: [-e .]", True), ("pip: [--pre]", False)),
         *(("pip: [{a: b}]", False), ("conda: [-c]", False), ("pins: flexible", True), ("pins: no", False)),
