@@ -12,23 +12,22 @@ from pathlib import Path
 from types import ModuleType
 
 import tensorflow as tf
+from tensorflow.python.util import tf_decorator
 
-# These lead back to the top, for ever.
-LOOPS = re.compile(r"compat\.v\d\.compat\.v\d")
+# Private names, names that lead back to the top for ever, and a part of each generated wrapper.
+SKIPPED = re.compile(r"(^|\.)_|compat\.v\d\.compat\.v\d|_eager_fallback$")
 
 
 def parameters(value):
-    """Names, with the defaults that are plain values."""
+    """Their names, and ** if it takes others too."""
     if not callable(value):
         return None
-    from tensorflow.python.util import tf_decorator
-
     with contextlib.suppress(TypeError, ValueError):
         target = value.__init__ if inspect.isclass(value) else value
         return [
-            [each.name, repr(each.default) if isinstance(each.default, (int, float, str)) else None]
+            "**" if each.kind == each.VAR_KEYWORD else each.name
             for each in inspect.signature(tf_decorator.unwrap(target)[1]).parameters.values()
-            if each.kind not in (each.VAR_POSITIONAL, each.VAR_KEYWORD) and each.name != "self"
+            if each.kind != each.VAR_POSITIONAL and each.name not in ("self", "cls")
         ]
     return None
 
@@ -45,7 +44,7 @@ def walk(path, module):
     getattr(module, "load_me", None)  # A lazy module lists nothing until it is used.
     for name in dir(module):
         value, inner = getattr(module, name, None), f"{path}.{name}".lstrip(".")
-        if name.startswith("_") or LOOPS.search(inner) or type(value).__name__ == "_Feature":
+        if SKIPPED.search(inner) or type(value).__name__ == "_Feature":
             continue
         yield inner, parameters(value)
         if isinstance(value, ModuleType) and is_api(inner, value):

@@ -2,13 +2,12 @@
 
 import functools
 from types import ModuleType
-from typing import Any, Callable, NoReturn
+from typing import Any, Callable, Dict
 
 from . import kernels, memory_stats
+from .refusing import refusal
 
-WAY_OUT = "Replace it, or run this on the CPU with: envsmith create --tf 1.15 --gpu none"
-
-_SERVED = {
+SERVED: Dict[str, Callable[..., Any]] = {
     "AdjustHsvInYiq": kernels.adjust_hsv_in_yiq,
     "BipartiteMatch": kernels.bipartite_match,
     "BytesInUse": memory_stats.bytes_in_use,
@@ -33,17 +32,10 @@ def replace_wrappers(module: ModuleType) -> None:
     for name, wrapper in list(vars(module).items()):
         op = ops.get(name.replace("_", ""))
         if op:
-            vars(module)[name] = _SERVED.get(op) or functools.wraps(wrapper)(refusal(op))
-
-
-def refusal(op: str) -> Callable[..., NoReturn]:
-    def refuse(*args: Any, **kwargs: Any) -> NoReturn:
-        raise NotImplementedError(f"{op} is compiled code of TensorFlow 1 that TensorFlow 2 lacks. {WAY_OUT}")
-
-    return refuse
+            vars(module)[name] = SERVED.get(op) or functools.wraps(wrapper)(refusal(f"The op {op}"))
 
 
 class Library:
     """What contrib gets when it loads a library. One package calls its op through this."""
 
-    hyperplane_lsh_probes = staticmethod(refusal("HyperplaneLSHProbes"))
+    hyperplane_lsh_probes = staticmethod(refusal("The op HyperplaneLSHProbes"))

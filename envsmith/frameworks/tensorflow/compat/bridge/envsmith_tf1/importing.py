@@ -9,7 +9,7 @@ from importlib.machinery import ModuleSpec, PathFinder, SourceFileLoader
 from types import ModuleType
 from typing import Optional, Sequence
 
-from . import base, contrib, names, root
+from . import contrib, mends, names, root
 from .originals import ORIGINALS
 from .tables import MOVED_MODULES, OLD_MODULES, OLD_PACKAGES
 
@@ -70,11 +70,10 @@ class _Adjusting(SourceFileLoader):
             root.fill(module)
         elif self.name == "tensorflow.contrib":
             contrib.fill(module)
+        elif self.name.startswith("tensorflow.contrib."):
+            with contrib.adjusted(module):
+                super().exec_module(module)
         else:
             super().exec_module(module)
             names.restore(module)
-            if self.name.startswith("tensorflow.contrib."):
-                contrib.adjust(module)
-            elif self.name.startswith("tensorflow_estimator.python.") and "tf" in vars(module):
-                # The base's Estimator is written for TensorFlow 2's names.
-                vars(module)["tf"] = base()
+            mends.apply(module)

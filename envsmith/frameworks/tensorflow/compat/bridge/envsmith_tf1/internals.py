@@ -1,8 +1,36 @@
 """Internal functions of 1.15 that the base has no successor for, and that contrib or programs call."""
 
-from typing import Any, Callable, Dict
+from typing import Any, Callable, Dict, List
 
-from tensorflow.python.framework import op_def_library, ops
+from tensorflow.core.framework import op_def_pb2
+from tensorflow.python.client import pywrap_tf_session
+from tensorflow.python.framework import config, op_def_library, ops
+from tensorflow.python.util import _pywrap_transform_graph
+
+from .refusing import refusal
+
+create_db_writer = refusal("The database writer of summaries")
+
+
+def list_devices() -> List[str]:
+    return [f"/job:localhost/replica:0/task:0{device.name}" for device in config.list_logical_devices()]
+
+
+def transform_graph(graph: bytes, inputs: bytes, outputs: bytes, transforms: bytes, status: Any) -> Any:
+    """The base raises its errors, where 1.15 wrote them into `status`."""
+    return _pywrap_transform_graph.TransformGraphWithStringInputs(graph, inputs, outputs, transforms)
+
+
+def delete_stat_summarizer(summarizer: Any) -> None:
+    """The base frees one with its last reference."""
+
+
+def get_registered_ops() -> Dict[str, Any]:
+    buffer = pywrap_tf_session.TF_GetAllOpList()
+    try:
+        return {op.name: op for op in op_def_pb2.OpList.FromString(pywrap_tf_session.TF_GetBuffer(buffer)).op}
+    finally:
+        pywrap_tf_session.TF_DeleteBuffer(buffer)
 
 
 def register_shape(op_type: str) -> Callable[[Any], Any]:

@@ -7,6 +7,8 @@ from typing import Any, Optional, Tuple
 
 import tensorflow as tf
 
+from .refusing import WAY_OUT
+
 Tensor = Any
 Name = Optional[str]
 
@@ -212,6 +214,6 @@ def sparse_feature_cross(
         raise NotImplementedError(
             "The op SparseFeatureCross hashes in a way that TensorFlow 2 does not. Pass "
             "hash_key=tf.contrib.layers.SPARSE_FEATURE_CROSS_DEFAULT_HASH_KEY, which changes the buckets, "
-            "or run this on the CPU with: envsmith create --tf 1.15 --gpu none"
+            f"or {WAY_OUT}"
         )
     return sparse_feature_cross_v2(indices, values, shapes, dense, False, 0, 0, out_type, internal_type, name)

@@ -24,7 +24,7 @@ def deprecations() -> None:
 
 @contextlib.contextmanager
 def missing_cuda_runtime() -> Iterator[None]:
-    """The base's binary looks for CUDA as it loads. A session that wants a GPU still names what is missing."""
+    """The base looks for CUDA as it loads. A session that wants a GPU still names what is missing."""
     with contextlib.ExitStack() as stack:
         try:
             stderr = stack.enter_context(open(os.dup(_STDERR), "wb"))

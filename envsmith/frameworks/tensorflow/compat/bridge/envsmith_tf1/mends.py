@@ -1,0 +1,93 @@
+"""Changes to single modules of the base, made as each loads, where a name alone is not enough."""
+
+import functools
+from types import ModuleType
+from typing import Any, Callable, Dict
+
+from . import RELEASE, base
+
+
+def apply(module: ModuleType) -> None:
+    if module.__name__ in _MENDS:
+        _MENDS[module.__name__](module)
+    elif module.__name__.startswith("tensorflow_estimator.python.") and "tf" in vars(module):
+        vars(module)["tf"] = base()  # The base's Estimator is written for TensorFlow 2's names.
+
+
+def _around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
+    """Puts the decorated function in place of `owner.name`. Its first argument is the one it replaces."""
+
+    def replace(function: Callable[..., Any]) -> None:
+        own = getattr(owner, name)
+        setattr(owner, name, functools.wraps(own)(lambda *args, **kwargs: function(own, *args, **kwargs)))
+
+    return replace
+
+
+def _read_old_graphs(module: ModuleType) -> None:
+    from . import portable
+
+    @_around(module, "_import_graph_def_internal")
+    def read(own: Any, graph_def: Any, *args: Any, **kwargs: Any) -> Any:
+        if isinstance(graph_def, module.graph_pb2.GraphDef):
+            portable.drop_disputed_shapes(graph_def)
+            if portable.has_unknown_ops(graph_def):
+                from .saved_graphs import rewritten
+
+                graph_def = rewritten(graph_def)
+        return own(graph_def, *args, **kwargs)
+
+
+def _write_portable_meta_graphs(module: ModuleType) -> None:
+    from . import portable
+
+    @_around(module, "create_meta_graph_def")
+    def create(own: Any, *args: Any, **kwargs: Any) -> Any:
+        meta_graph = own(*args, **kwargs)
+        portable.drop_disputed_shapes(meta_graph.graph_def)
+        return meta_graph
+
+
+def _freeze_portable_graphs(module: ModuleType) -> None:
+    from . import portable
+
+    @_around(module, "convert_variables_to_constants_from_session_graph")
+    def freeze(own: Any, *args: Any, **kwargs: Any) -> Any:
+        graph_def = own(*args, **kwargs)
+        portable.drop_gained_attributes(graph_def)
+        return graph_def
+
+
+def _serve_old_strategies(module: ModuleType) -> None:
+    module.StrategyBase.experimental_run_v2 = lambda self, *args, **kwargs: self.run(*args, **kwargs)
+    module.StrategyBase._collective_key_base = 0  # contrib's strategies do not set it.
+
+
+def _take_old_collective_options(module: ModuleType) -> None:
+    @_around(module.CollectiveAllReduceExtended, "__init__")
+    def start(own: Any, *args: Any, **kwargs: Any) -> None:
+        if "communication" in kwargs:
+            options = module.collective_util.Options(implementation=kwargs.pop("communication"))
+            kwargs["communication_options"] = options
+        own(*args, **kwargs)
+
+
+def _keep_sign_of_cosine(module: ModuleType) -> None:
+    """The loss is the negative cosine, except in 1.14 and 1.15."""
+    if RELEASE.startswith(("1.14.", "1.15.")):
+        _around(module, "cosine_similarity")(lambda own, *args, **kwargs: -own(*args, **kwargs))
+
+
+def _tell_old_keras_version(module: ModuleType) -> None:
+    vars(module)["__version__"] = "2.2.4-tf"
+
+
+_MENDS: Dict[str, Callable[[ModuleType], None]] = {
+    "tensorflow.python.distribute.collective_all_reduce_strategy": _take_old_collective_options,
+    "tensorflow.python.distribute.distribute_lib": _serve_old_strategies,
+    "tensorflow.python.framework.convert_to_constants": _freeze_portable_graphs,
+    "tensorflow.python.framework.importer": _read_old_graphs,
+    "tensorflow.python.framework.meta_graph": _write_portable_meta_graphs,
+    "tensorflow.python.keras": _tell_old_keras_version,
+    "tensorflow.python.keras.losses": _keep_sign_of_cosine,
+}
