@@ -101,11 +101,21 @@ def built_in_subclass(turn):
 def built_in_losses_and_activations(turn):
     wanted, guessed = (tf.nn.softmax(turn.floats(4, 3)) for _ in range(2))
     keras, results = tf.keras, {}
-    for name in "cosine cosine_proximity kld logcosh poisson mape msle hinge categorical_hinge".split():
+    for name in [
+        "cosine",
+        "cosine_proximity",
+        "kld",
+        "logcosh",
+        "poisson",
+        "mape",
+        "msle",
+        "hinge",
+        "categorical_hinge",
+    ]:
         results[f"loss {name}"] = getattr(keras.losses, name)(wanted, guessed)
-    for name in "cosine categorical_crossentropy binary_crossentropy binary_accuracy".split():
+    for name in ["cosine", "categorical_crossentropy", "binary_crossentropy", "binary_accuracy"]:
         results[f"metric {name}"] = getattr(keras.metrics, name)(wanted, guessed)
-    for name in "hard_sigmoid selu softsign exponential".split():
+    for name in ["hard_sigmoid", "selu", "softsign", "exponential"]:
         results[name] = keras.activations.get(name)(guessed)
     return turn.values(**results)
 
