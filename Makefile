@@ -73,6 +73,7 @@ sweep: install
 
 scan: install
 	$(BIN)/envsmith matrix scan --tf any --torch any --jax any --output matrices/measured
+	$(BIN)/envsmith matrix scan --tf any --torch any --jax any --output matrices/measured --names
 
 test-verdicts: install
 	$(PYTEST) -m heavy tests/compatibility

@@ -19,6 +19,8 @@ Origin = Literal["pypi", "index", "conda"]
 AlternativeKind = Literal[
     "upgrade", "downgrade", "variant", "flavor", "source-build", "toolkit", "driver", "wsl", "cpu"
 ]
+UseKind = Literal["module", "imported", "attribute"]
+"""What an import statement needs to be a module; what it takes from one; what code reaches by dots."""
 Json = dict[str, Any]
 
 
@@ -73,6 +75,27 @@ class Target(ReleasedTarget):
         }
 
 
+class Use(NamedTuple):
+    """A dotted name in a project's code, such as tensorflow.contrib.slim, and where it first stands."""
+
+    name: str
+    place: str
+    """As src/model.py:3."""
+    kind: UseKind
+
+
+@dataclass(frozen=True, kw_only=True)
+class Code:
+    """What a project's own code needs."""
+
+    uses: tuple[Use, ...] = ()
+    """The names of frameworks that it cannot do without."""
+    imports: tuple[Use, ...] = ()
+    """The top-level modules that are neither its own nor Python's."""
+    python2_files: tuple[str, ...] = ()
+    cuda_files: tuple[str, ...] = ()
+
+
 @dataclass(frozen=True, kw_only=True)
 class Leeway:
     """Pins from a project file, which the solver may change."""
@@ -87,6 +110,9 @@ class Leeway:
     """Refuse instead of changing a pin."""
     notes: tuple["Note", ...] = ()
     """What the user should know of how the file was read."""
+    optional: frozenset[str] = frozenset()
+    """The pins that envsmith added, which are left out if they cannot be installed."""
+    code: Code | None = None
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -269,6 +295,15 @@ class Note:
 
 
 @dataclass(frozen=True, kw_only=True)
+class CodeFit:
+    """How a project's own code would fare on a stack."""
+
+    summary: str
+    breaks: tuple[str, ...]
+    """As "src/model.py:3 imports tf.contrib". Empty if the stack has every name that the code uses."""
+
+
+@dataclass(frozen=True, kw_only=True)
 class Alternative:
     """A way out: a changed request and target."""
 
@@ -280,6 +315,8 @@ class Alternative:
     target: Target | None = None
     evidence: Evidence | None = None
     """Of the stack that it leads to. None for a source build."""
+    fit: CodeFit | None = None
+    """None unless a project's code was read."""
 
     def to_json(self) -> Json:
         return {
@@ -287,7 +324,7 @@ class Alternative:
             "summary": self.summary,
             "command": self.command,
             "evidence": self.evidence,
-        }
+        } | ({"breaks": list(self.fit.breaks)} if self.fit else {})
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -77,7 +77,7 @@ class Matrix:
 
 def load_matrix(folders: list[Path] | None = None, framework: str = FRAMEWORK) -> Matrix:
     """`folders` hold the measurements; by default the shipped ones, then the user's own."""
-    folders = folders or [store.shipped_folder(), store.own_folder()]
+    folders = folders or store.folders()
     libraries = cache(lambda: _libraries(folders))
 
     @cache

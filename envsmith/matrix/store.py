@@ -24,11 +24,15 @@ def own_folder() -> Path:
     return data_dir() / "measured"
 
 
+def folders() -> list[Path]:
+    return [shipped_folder(), own_folder()]
+
+
 def read_rows(folders: Iterable[Path], table: Table) -> dict[str, Json]:
     """Each row under its key. A later folder's row wins."""
     rows = {}
     for folder in folders:
-        path = _file(folder, table)
+        path = file_of(folder, table)
         lines = path.read_bytes().splitlines() if path.is_file() else []
         for number, line in enumerate(lines, 1):
             try:
@@ -52,10 +56,10 @@ def add_row(folder: Path, table: Table, row: Json) -> None:
     with exclusive(folder / ".lock"):
         rows = read_rows([folder], table) | {key_of(row): _without_blanks(row)}
         lines = (json.dumps(each) + "\n" for each in sorted(rows.values(), key=_place))
-        write_text(_file(folder, table), "".join(lines))
+        write_text(file_of(folder, table), "".join(lines))
 
 
-def _file(folder: Path, table: Table) -> Path:
+def file_of(folder: Path, table: Table) -> Path:
     """In matrices/, a framework's measurements lie with the rest of its data."""
     name = f"{table}.jsonl"
     beside = folder.parent.glob(f"frameworks/*/{name}") if folder.resolve() == shipped_folder() else iter(())

@@ -5,7 +5,7 @@ from typing import NamedTuple, get_args
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows, platforms
-from envsmith.model import Alternative, AlternativeKind, Evidence, Request, Target
+from envsmith.model import Alternative, AlternativeKind, CodeFit, Evidence, Request, Target
 from envsmith.resolver import source_builds, wishes
 from envsmith.resolver.candidates import Candidate, Candidates
 from envsmith.resolver.evidence import evidence_of
@@ -24,6 +24,7 @@ class _Rank(NamedTuple):
     doubtful: bool
     """It needs a flavor that may no longer be obtainable."""
     cost: int
+    breaks: int
     other_major: bool
     code_changes: int
     evidence: int
@@ -76,9 +77,12 @@ class Alternatives:
         asked = self._judgement.plan.flavor
         flavor = found.request.flavor if found.request.flavor not in (asked, self._request.flavor) else None
         doubt = self._matrix.flavor(flavor).doubt
+        fit = self._fit(found)
+        summary += f". {fit.summary}" if fit else ""
         rank = _Rank(
             doubtful=bool(doubt),
             cost=cost,
+            breaks=len(fit.breaks) if fit else 0,
             other_major=numbers(found.version)[0] != numbers(self._version)[0],
             code_changes=len(self._crossed(found.version)),
             evidence=(*get_args(Evidence), None).index(evidence),
@@ -88,6 +92,7 @@ class Alternatives:
         )
         alternative = Alternative(
             kind=kind,
+            fit=fit,
             summary=f"{summary}. Listed last, as {doubt}" if doubt else summary,
             command="",
             request=found.request,
@@ -98,6 +103,14 @@ class Alternatives:
 
     def _evidence(self, found: Candidate) -> Evidence:
         return evidence_of(found.judgement.plan, found.target, self._matrix)
+
+    def _fit(self, found: Candidate) -> CodeFit | None:
+        if not found.request.leeway:
+            return None
+        from envsmith.resolver.code_fit import fit_of, gaps_of
+
+        request = found.request
+        return fit_of(request, gaps_of(request, found.version, found.judgement.plan.flavor, self._matrix))
 
     def _pins_clash(self, found: Candidate) -> bool:
         from envsmith.resolver.project_pins import pin_notes
@@ -226,6 +239,7 @@ class Alternatives:
             if (
                 later.drawbacks
                 or self._evidence(later) != self._evidence(found)
+                or self._fit(later) != self._fit(found)
                 or later.request.python != found.request.python
                 or self._distance(later.version) > self._distance(last.version) + 1
                 or self._crossed(later.version) != self._crossed(found.version)

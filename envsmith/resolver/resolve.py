@@ -17,7 +17,7 @@ from envsmith.system.versions import series
 
 _WORST_FIRST: tuple[Verdict, ...] = ("incompatible", "jit", "native", "cpu")
 _NO_CODE = {"gpu-too-new", "gpu-too-old", "windows-native-no-gpu"}
-_ON_THE_RELEASE = {"project-file", "release-inferred", "pin-changed"}
+_ON_THE_RELEASE = {"project-file", "release-inferred", "pin-changed", "files-disagree"}
 
 
 def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: bool = True) -> Resolution:
@@ -33,11 +33,13 @@ def resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: b
     stack = None if answer.reasons else stack_of(plans, target, matrix)
     on_pins: tuple[Note, ...] = ()
     if request.leeway and stack:
+        from envsmith.resolver.code_fit import code_notes
         from envsmith.resolver.project_pins import pin_notes
 
         on_pins = tuple(pin_notes(whole, stack, matrix))
         if request.leeway.strict and on_pins:
             return _strict_refusal(answer, " with ".join(plan.title for plan in plans), on_pins)
+        on_pins += tuple(code_notes(whole, stack, matrix))
     ways_out = _ways_out(whole, team, answer.verdict, target, matrix) if alternatives else ()
     if stack:
         warnings = _cautions(plans, stack, target, matrix)

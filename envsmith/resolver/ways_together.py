@@ -8,6 +8,7 @@ from envsmith.matrix.load import Matrix
 from envsmith.model import Alternative, AlternativeKind, Evidence, Request, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.alternatives import Alternatives
+from envsmith.resolver.code_fit import fit_of, gaps_in
 from envsmith.resolver.judgement import Judgement
 from envsmith.resolver.stacks import stack_of
 from envsmith.resolver.together import Team, Together
@@ -103,9 +104,11 @@ def _way(
 ) -> Alternative:
     stack = stack_of([each.plan for each in team], target, matrix)
     builds = " with ".join(build.describe() for build in stack.builds)
+    fit = fit_of(request, gaps_in(request, stack, matrix))
     return Alternative(
         kind=kind,
-        summary=f"{summary} ({builds}; evidence: {stack.evidence})",
+        fit=fit,
+        summary=f"{summary} ({builds}; evidence: {stack.evidence})" + (f". {fit.summary}" if fit else ""),
         command="",
         request=request,
         target=target,

@@ -62,6 +62,8 @@ class Index:
                 version=package.version,
                 platform="",
                 filename=package.filename,
+                url=package.url,
+                sha256=package.digests.get("sha256"),
                 uploaded=package.upload_time and package.upload_time.date(),
             )
             for package in index_files(name, self._settings)

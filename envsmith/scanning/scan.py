@@ -41,8 +41,8 @@ class Scanner:
     def __init__(
         self, folder: Path | None, settings: Settings, progress: Progress, *, dry_run: bool = False
     ) -> None:
-        self._folders = [folder] if folder else [store.shipped_folder(), store.own_folder()]
-        self._progress, self._dry_run = progress, dry_run
+        self._folders = [folder] if folder else store.folders()
+        self._settings, self._progress, self._dry_run = settings, progress, dry_run
         self._reader = Reader(settings)
         self._index = Index(settings)
         self._report = ScanReport()
@@ -69,6 +69,17 @@ class Scanner:
             made_for = {(r["cuda"], r["cudnn"]) for r in rows(platform) if r.get("cuda") and r.get("cudnn")}
             if made_for:
                 self._run("libraries", self._libraries(platform, made_for, framework))
+        return self._report
+
+    def scan_names(self, framework: str) -> ScanReport:
+        from envsmith.matrix.api_names import libraries as named
+        from envsmith.scanning.api_names import releases_to_read, write_names
+
+        for library in (each for each in named().values() if each.framework == framework):
+            files = releases_to_read(library, self._settings)
+            if not self._dry_run:
+                write_names(library, files, self._folders[-1], self._settings, self._progress)
+            self._report.measured += [file.filename for file in files]
         return self._report
 
     def _libraries(

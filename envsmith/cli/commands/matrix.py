@@ -95,6 +95,9 @@ def scan(
     folder: Annotated[
         Path | None, output_option("DIR", "Keep the results here, not in your data folder.")
     ] = None,
+    names: Annotated[
+        bool, Option("--names", help="Instead, read the public names of every release, for --from.")
+    ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would be measured.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -110,7 +113,8 @@ def scan(
     scanner = Scanner(folder, load_settings(), progress.for_stderr(), dry_run=dry_run)
     chosen = [parse_platform(platform)] if platform else list(platforms())
     for name, text in _named(tf, torch, jax).items():
-        scanned = scanner.scan(chosen, accepts_release(text, framework_named(name)), name)
+        wanted = accepts_release(text, framework_named(name))
+        scanned = scanner.scan_names(name) if names else scanner.scan(chosen, wanted, name)
     done = "to measure" if dry_run else "measured"
     counts = f"{len(scanned.measured)} {done}, {scanned.known} already known"
     data = {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}

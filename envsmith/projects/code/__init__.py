@@ -1,0 +1,1 @@
+"""Reading a project's own code, without running any of it."""
