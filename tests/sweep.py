@@ -113,8 +113,9 @@ def prove(proof, stack, gpu, folder, cache):
     wanted |= {"companions-work"} if add_ons else set()
     wanted |= {"check-remaining"} if proof.kind == "gpu" else set()
     passed = {finding["code"] for finding in findings}
-    # A wheel with its CUDA linked in has no library to load.
-    assert passed == wanted | ({"libraries-load"} if build.libraries else set()), findings
+    wanted |= {"libraries-load"} if build.libraries else set()
+    # A wheel with its CUDA linked in names no library, but may still hold one.
+    assert wanted <= passed <= wanted | {"libraries-load"}, findings
     assert not any("without NVIDIA's driver" in finding["message"] for finding in findings), findings
     # A release that links its libraries has no call that lists GPUs, and importing it is the proof.
     if proof.kind == "gpu" and build.framework == FRAMEWORK and not stack.links_driver:
