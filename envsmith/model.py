@@ -87,6 +87,8 @@ class Leeway:
     """Refuse instead of changing a pin."""
     notes: tuple["Note", ...] = ()
     """What the user should know of how the file was read."""
+    variants: frozenset[str] = frozenset()
+    """The releases as the file has them. The variant of 1.8.0+cu111 gives way if the GPU needs another."""
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -5,7 +5,9 @@ from dataclasses import replace
 from envsmith.cli import output
 from envsmith.cli.options import RequestOptions, StackOptions, TargetOptions
 from envsmith.errors import InputError
+from envsmith.matrix.frameworks import flavors_of
 from envsmith.model import Request, Target
+from envsmith.released import FRAMEWORKS
 from envsmith.spelling.commands import NO_WHEEL
 from envsmith.system.faults import parse_day
 from envsmith.system.settings import load_settings
@@ -17,21 +19,25 @@ def request_from(options: RequestOptions) -> Request:
     if options.project is None:
         return given
     from envsmith.projects.request import request_from_project
-    from envsmith.resolver.wishes import flavor_of
     from envsmith.workflows.resolving import current_matrix
 
-    matrix = current_matrix()
-    # A flavor with a bridge serves the project's own release. The others have a release of their own.
-    flavor = flavor_of(given, matrix)
-    chosen = options.tf is not None or bool(given.wheel or (flavor and not matrix.flavor(flavor).bridge))
     base = request_from_project(
         options.project,
-        matrix,
+        current_matrix(),
         strict=options.strict,
-        release_given=chosen,
+        given={*options.releases, *_chosen_otherwise(given)},
         channels=given.channels,
     )
     return _laid_over(base, options)
+
+
+def _chosen_otherwise(given: Request) -> list[str]:
+    """The frameworks whose release follows from the wheel or the flavor, and not from a project's file."""
+    if given.wheel:
+        return [given.framework]
+    flavors = ((name, flavors_of(name).get((given.flavor or "").strip().lower())) for name in FRAMEWORKS)
+    # A bridge and a stand-in serve the project's own release.
+    return [name for name, flavor in flavors if flavor and not (flavor.bridge or flavor.stands_in)]
 
 
 def asked_from(options: StackOptions) -> Asked:

@@ -55,6 +55,7 @@ class Framework(NamedTuple):
     series_length: int = 2
     on_upgrading: str = "code rarely needs changes"
     paired: tuple[str, ...] = ()
+    needed_by: tuple[str, ...] = ()
     own_index: OwnIndex | None = None
     withdrawn: Withdrawn | None = None
 

@@ -13,9 +13,11 @@ from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Note
 from envsmith.projects.files.listing import Listing, is_pep440
+from envsmith.projects.frameworks import public
+from envsmith.projects.variant import stated_cuda, variant_for
 from envsmith.resolver import wishes
 from envsmith.resolver.stacks import bounds_of, companions_of
-from envsmith.system.versions import numbers, series
+from envsmith.system.versions import numbers, series, within
 from envsmith.tools.git import last_change
 
 _PIN_AGE = timedelta(days=120)
@@ -30,23 +32,33 @@ class _FirstUpload(NamedTuple):
 
 def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
     """Of several entries for the framework, a pinned one counts first, then pip's, then the GPU's."""
-    named, framework = listing.of_framework, matrix.framework
-    known = wishes.versions_of(None, matrix)
+    framework = matrix.framework
+    named, known, series = listing.of(framework), wishes.versions_of(None, matrix), framework.series
     usable = [each for each in named if is_pep440(each.versions)]
     entry = max(
         usable,
-        key=lambda e: ("==" in e.versions, bool(e.versions), e.registry == "pypi", "gpu" in e.name),
+        key=lambda e: (
+            *("==" in e.versions, bool(e.versions), e.registry == "pypi", "gpu" in e.name),
+            framework.has_variants and e.key == framework.plain,
+        ),
         default=None,
     )
-    wanted = SpecifierSet(entry.versions if entry else "")
+    wanted = SpecifierSet(public(entry.versions) if entry else "")
     matching = list(wanted.filter(known))
     if entry and not matching:
         pinned = numbers(next(iter(wanted)).version)
         if pinned[:2] > numbers(known[-1])[:2]:
             return str(wanted), []  # The resolver says that it is newer than the matrix.
+        exact = [each.version for each in wanted if each.operator == "==" and "*" not in each.version]
+        if exact and framework.withdrawn and within(exact[0], framework.withdrawn.releases):
+            return exact[0], []  # The resolver says that it is gone, and offers the nearest.
         nearest = next((version for version in known if numbers(version) >= pinned), known[-1])
         message = f"{entry.spec} gives way to {nearest}, the nearest final release that the index has."
         return nearest, [Note(code="pin-changed", message=message)]
+    paired = _made_for_add_ons(matching, listing, matrix)
+    if paired and paired != matching and len(set(map(series, paired))) == 1:
+        message = f"{framework.title} {paired[-1]} was chosen, as the file's add-ons were made for it."
+        return paired[-1], [Note(code="release-inferred", message=message)]
     if any(each.operator in ("==", "===", "~=", "<", "<=") for each in wanted):
         whole_series = [version for version in known if series(version) == series(matching[0])]
         if len(matching) == 1:
@@ -61,11 +73,24 @@ def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
     return chosen, [Note(code="release-inferred", message=message)]
 
 
+def _made_for_add_ons(versions: list[str], listing: Listing, matrix: Matrix) -> list[str]:
+    """Those for which the pinned torchvision and its kin were compiled."""
+    pinned = (e for e in listing.entries if e.key in matrix.framework.paired and is_pep440(e.versions))
+    pins = {each.key: SpecifierSet(public(each.versions)) for each in pinned if each.versions}
+
+    def suits(version: str) -> bool:
+        made = {name: made for build in matrix.builds[version] for name, made in build.companions}
+        return all(name in made and made[name] in pin for name, pin in pins.items())
+
+    return list(filter(suits, versions)) if pins else []
+
+
 def _infer_series(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix) -> tuple[str, str]:
     """The series that best suits the file's other pins and its age, and the reason in words."""
+    series, cuda = matrix.framework.series, stated_cuda(listing, matrix.framework)
     firsts = {series(version): version for version in reversed(versions)}
     pins = {
-        pypi_name(each.name) if each.registry == "conda" else each.key: SpecifierSet(each.versions)
+        pypi_name(each.name) if each.registry == "conda" else each.key: SpecifierSet(public(each.versions))
         for each in listing.entries
         if each.versions and is_pep440(each.versions)
     }
@@ -79,7 +104,8 @@ def _infer_series(versions: list[str], has_floor: bool, listing: Listing, matrix
         unmet = {n.name for key, n in needs if key in pins and (pins[key] & n.specifier).is_unsatisfiable()}
         without_a_version = companions - {key for key, _ in needs}
         no_python = not any(python(each) for build in builds for each in build.pythons)
-        return len(unmet) + len(without_a_version) + no_python
+        no_variant = bool(cuda and not variant_for(cuda, [version], matrix))
+        return len(unmet) + len(without_a_version) + no_python + no_variant
 
     counts = {name: clashes(version) for name, version in firsts.items()}
     fitting = sorted((name for name, count in counts.items() if count == min(counts.values())), key=numbers)

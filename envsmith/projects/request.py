@@ -1,7 +1,7 @@
 """From a project's file to a Request whose pins the solver may change."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 from dataclasses import replace
 from fnmatch import fnmatchcase
 from pathlib import Path
@@ -9,12 +9,15 @@ from typing import NamedTuple
 
 from envsmith.errors import InputError
 from envsmith.matrix import curated
+from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Leeway, Note, Request
 from envsmith.projects.files.listing import Listed, Listing, is_pep440
 from envsmith.projects.files.locate import find_listing, read_listing
+from envsmith.projects.frameworks import as_wheel, frameworks_of
 from envsmith.projects.release import choose_release
+from envsmith.projects.variant import with_variant
 from envsmith.resolver import wishes
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE
@@ -33,30 +36,25 @@ def request_from_project(
     matrix: Matrix,
     *,
     strict: bool = False,
-    release_given: bool = False,
+    given: Collection[str] = (),
     channels: Sequence[str] = (),
 ) -> Request:
-    """`channels` are those that --channel names."""
-    notes, framework = [], matrix.framework
+    """`given` are the frameworks whose release an option chooses, and `channels` those of --channel."""
+    listing, others = find_listing(place, given) if place.is_dir() else (read_listing(place, given), [])
+    chosen, notes = [framework_named(name) for name in frameworks_of(listing, given)], []
     if place.is_dir():
-        listing, others = find_listing(place, framework)
-        more = f" Others that name {framework.title}: {', '.join(map(str, others[:5]))}." if others else ""
+        more = f" Others that name a framework: {', '.join(map(str, others[:5]))}." if others else ""
         notes.append(Note(code="project-file", message=f"Read {listing.path}.{more}"))
-    else:
-        listing = read_listing(place, framework)
     if listing.python and not is_pep440(listing.python):
         listing.ignored.append(f"python {listing.python}")
         listing.python = None
     wishes.accepts(listing.python, "--python")
 
-    named = listing.of_framework
-    flavor = next((name for each in named if (name := matrix.flavor_of(each.key))), None)
-    release = "latest"
-    if not (release_given or flavor):
-        release, said = choose_release(listing, matrix)
-        if strict and (changed := [note for note in said if note.code == "pin-changed"]):
-            raise InputError(changed[0].message, hint="leave out --strict to accept that", code="pin-changed")
-        notes += said
+    releases, flavor = dict.fromkeys((each.name for each in chosen), "latest"), None
+    for name in (name for name in releases if name not in given):
+        releases[name], own_flavor, said = _release_of(listing, matrix.of(name), strict=strict)
+        flavor, notes = flavor or own_flavor, notes + said
+    named = listing.of(*chosen)
     kept, dropped = _kept_and_dropped([each for each in listing.entries if each not in named], listing)
     notes += [
         Note(code="package-dropped", message=f"Left out, as {reason}: {', '.join(dict.fromkeys(names))}.")
@@ -65,7 +63,7 @@ def request_from_project(
     if moved := [each.name for each in kept if _from_pypi(each, listing)]:
         message = f"{len(moved)} Python packages of this conda export come from PyPI, in the same versions."
         notes.append(Note(code="package-moved", message=message))
-    kept = _once_each([_from_pypi(each, listing) or each for each in kept])
+    kept = _once_each([_from_pypi(each, listing) or as_wheel(each, chosen) for each in kept])
     used = (CONDA_FORGE, "nodefaults", *channels)
     if unused := [name for name in dict.fromkeys(listing.channels) if name not in used]:
         message = f"The file's channels are not used: {', '.join(unused)}. --channel adds one."
@@ -74,10 +72,9 @@ def request_from_project(
         notes.append(Note(code="option-ignored", message=redact(f"Ignored: {'; '.join(listing.ignored)}.")))
 
     frozen = len(kept) >= _FREEZE_AT_LEAST and all("==" in each.versions or "/" in each.spec for each in kept)
-    return Request.of(
-        framework.name,
-        release,
-        flavor=None if release_given else flavor,
+    return Request.naming(
+        releases,
+        flavor=flavor,
         pip=tuple(each.spec for each in kept if each.registry == "pypi"),
         conda=tuple(each.spec for each in kept if each.registry == "conda"),
         variables=tuple(listing.variables.items()),
@@ -85,12 +82,27 @@ def request_from_project(
         options=(("--from", str(place)), *[("--strict", "")] * strict),
         leeway=Leeway(
             pins=frozenset(each.spec for each in kept),
+            variants=frozenset(releases.values()),
             python=listing.python,
             exported=listing.conda_export or frozen,
             strict=strict,
             notes=tuple(notes),
         ),
     )
+
+
+def _release_of(listing: Listing, matrix: Matrix, *, strict: bool) -> tuple[str, str | None, list[Note]]:
+    """The release, with its variant, and the flavor."""
+    flavors = filter(None, (matrix.flavor_of(each.key) for each in listing.of(matrix.framework)))
+    # conda-forge's stand-in has the name that the retired pytorch channel used too.
+    if flavor := next((name for name in flavors if not matrix.flavor(name).stands_in), None):
+        return "latest", flavor, []
+    release, on_release = choose_release(listing, matrix)
+    release, on_variant = with_variant(release, listing, matrix)
+    notes = on_release + on_variant
+    if strict and (changed := [note for note in notes if note.code == "pin-changed"]):
+        raise InputError(changed[0].message, hint="leave out --strict to accept that", code="pin-changed")
+    return release, None, notes
 
 
 def _kept_and_dropped(entries: list[Listed], listing: Listing) -> tuple[list[Listed], dict[str, list[str]]]:

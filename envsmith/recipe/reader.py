@@ -61,7 +61,8 @@ class RecipeReader:
             options=options,
         )
         if self._one(top, "pins", versions.pins) == "flexible":
-            request = replace(request, leeway=Leeway(pins=frozenset(request.pip + request.conda)))
+            pins, releases = frozenset(request.pip + request.conda), frozenset(request.releases.values())
+            request = replace(request, leeway=Leeway(pins=pins, variants=releases))
         description = self._one(top, "description", str) or ""
         targets = self._targets(top)
         self._faults.raise_any()

@@ -25,7 +25,10 @@ def with_guests(request: Request, target: Target, matrix: Matrix) -> Request:
         wanted = ",".join(dict.fromkeys(filter(None, spans))) or "latest"
         # The solver says what is wrong with a release that the matrix lacks.
         with suppress(InputError):
-            wishes.releases_for(Request.of(name, wanted), matrix.of(name))
+            releases = wishes.releases_for(Request.of(name, wanted), matrix.of(name))
+            gone = releases[0] not in matrix.of(name).builds
+            if gone and request.leeway and request.leeway.pins.issuperset(pins):
+                continue  # An old freeze's pin on what can no longer be had gives way like its others.
             others = tuple(spec for spec in request.pip if spec not in pins)
             request = replace(request.with_releases({name: wanted}), pip=others)
     return request

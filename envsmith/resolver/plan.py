@@ -57,6 +57,7 @@ def make_plan(version: str, request: Request, target: Target, matrix: Matrix) ->
 def make_plans(version: str, request: Request, target: Target, matrix: Matrix) -> Iterator[Plan]:
     """One for each variant that may serve, best first. Where none may, one that has no build."""
     flavor, variant = wishes.flavor_of(request, matrix), wishes.variant_of(request.release, matrix.framework)
+    gives_way = wishes.variant_gives_way(request)
 
     def is_asked(build: Build) -> bool:
         stands_in = flavor is None and matrix.flavor(build.flavor).stands_in
@@ -71,12 +72,15 @@ def make_plans(version: str, request: Request, target: Target, matrix: Matrix) -
         builds=builds,
         asked_python=request.python,
         asked_cuda=request.cuda,
-        asked_variant=variant,
+        asked_variant=None if gives_way else variant,
     )
     if not matrix.framework.has_variants:
         yield _filled(bare, builds, request, target, matrix)
         return
     variants = best_first(offered_variants(bare, target), target, matrix)
+    if gives_way and target.gpus:
+        own = best_first(offered_variants(replace(bare, asked_variant=variant), target), target, matrix)
+        variants = [*own, *(build for build in variants if build not in own)]
     yield from (_filled(bare, (build,), request, target, matrix) for build in variants)
     yield from [] if variants else [bare]
 

@@ -88,6 +88,13 @@ def pin_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
             "can have here."
         )
         yield Note(code=code, message=message)
+    for build in (each for each in stack.builds if each.cuda):
+        release = request.releases[build.framework]
+        variant = release.partition("+")[2]
+        if release in leeway.variants and variant not in ("", build.variant):
+            fate = "would have to give" if leeway.strict else "gives"
+            message = f"The file's variant {variant} {fate} way to {build.describe()}, which can run here."
+            yield Note(code="pin-changed", message=message)
     for clash in clashes(request, stack, matrix):
         if leeway.strict:
             yield Note(code=clash.code, message=f"The project has {clash.spec}, and {clash.why}.")

@@ -52,6 +52,10 @@ def variant_of(text: str, framework: Framework) -> str | None:
     return found[1]
 
 
+def variant_gives_way(request: Request) -> bool:
+    return bool(request.leeway and "+" in request.release and request.release in request.leeway.variants)
+
+
 def accepts_release(text: str | None, framework: Framework) -> Accepts:
     if text and variant_of(text, framework):
         text = text.partition("+")[0]

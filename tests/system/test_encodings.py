@@ -8,7 +8,6 @@ from hypothesis import strategies as st
 
 from envsmith.errors import InputError
 from envsmith.hardware.machine_file import read_machine
-from envsmith.matrix.frameworks import framework_named
 from envsmith.projects.files.locate import read_listing
 from envsmith.recipe.recipe import read_recipe
 from envsmith.system.files import decode
@@ -56,7 +55,7 @@ def test_a_comment_in_a_national_encoding_costs_nothing(encoding, comment, monke
         "environment.yml": "NOTE\ndependencies:\n- numpy  NOTE\n- tqdm\n",
         "pyproject.toml": "[project]\nNOTE\ndependencies = ['numpy', 'tqdm']\n",
     }.items():
-        listing = read_listing(file(name, text), framework_named("tensorflow"))
+        listing = read_listing(file(name, text))
         assert [each.name for each in listing.entries] == ["numpy", "tqdm"]
     assert read_machine(file("node.txt", "NOTE\nGPU 0: Tesla T4 (UUID: GPU-1)\n")).gpus[0].name == "Tesla T4"
     monkeypatch.setenv("ENVSMITH_CONFIG", str(file("config.toml", "NOTE\nno_proxy = 'lab'\n")))

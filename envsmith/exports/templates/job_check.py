@@ -1,4 +1,4 @@
-"""Ends the job now, and not after a day on the CPU, unless it gets a GPU that the environment has code for."""
+"""Ends the job now, and not after a day on the CPU, unless the environment has code for its GPU."""
 
 import ctypes
 import sys

@@ -10,7 +10,9 @@ from envsmith.system.faults import MAX_VALUE_LENGTH, Faults
 from envsmith.system.yaml_tree import Mapping, Node, Scalar, Sequence, is_null, load_tree
 
 _FROM_PIP = re.compile(r"<pip>|pypi(_0)?|<develop>|dev_0")
-_PACKAGE_URL = re.compile(r"\S+/(?P<name>[^/\s]+)-(?P<version>[^-/\s]+)-[^-/\s]+?\.(conda|tar\.bz2)(#\S*)?")
+_PACKAGE_URL = re.compile(
+    r"\S+/(?P<name>[^/\s]+)-(?P<version>[^-/\s]+)-(?P<build>[^-/\s]+?)\.(conda|tar\.bz2)(#\S*)?"
+)
 _NOT_A_PACKAGE = re.compile(r"^(#|@|```|Name\s+Version|List of|\W+$)|\b(conda|mamba) list\b")
 _EXPORT_LINE = re.compile(r"(?m)^[\w.+-]+=[\w.+!]+=[\w.<>]+[ \t]*$")
 _LIST_LINE = re.compile(
@@ -82,12 +84,12 @@ def read_conda_list(text: str, listing: Listing) -> None:
         if not line or _NOT_A_PACKAGE.search(line):
             continue
         url = _PACKAGE_URL.fullmatch(line)
-        name, *rest = (url["name"], url["version"]) if url else re.split(r"\s+|=+", line)
+        name, *rest = url.group("name", "version", "build") if url else re.split(r"\s+|=+", line)
         with faults.at(number, ""):
             if not rest:
                 raise InputError(f'"{line}" has no version', hint="give the whole output of `conda list`")
             if any(_FROM_PIP.fullmatch(word) for word in rest[1:]):
                 listing.add_pip(f"{name}=={rest[0]}", listing.path.parent)
             else:
-                listing.add_conda(f"{name}={rest[0]}=any")
+                listing.add_conda(f"{name}={rest[0]}={rest[1] if rest[1:] else 'any'}")
     faults.raise_any()

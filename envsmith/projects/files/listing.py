@@ -31,6 +31,8 @@ class Listed:
     """As envsmith's --pip or --conda takes it."""
     moved: bool = False
     """The file lists it as a conda package, and it is taken from PyPI instead."""
+    build: str = ""
+    """conda's build string, which tells the variant and is never asked for."""
 
     @property
     def key(self) -> str:
@@ -40,7 +42,8 @@ class Listed:
 @dataclass(kw_only=True)
 class Listing:
     path: Path
-    framework: Framework
+    frameworks: tuple[Framework, ...]
+    """Those to look for. Where the file offers a choice, the first is taken."""
     entries: list[Listed] = field(default_factory=list)
     python: str | None = None
     channels: list[str] = field(default_factory=list)
@@ -48,10 +51,11 @@ class Listing:
     conda_export: bool = False
     ignored: list[str] = field(default_factory=list)
     """Options and lines that have no effect here."""
+    indexes: list[str] = field(default_factory=list)
+    """The indexes and pages of links that it names. None is used, but PyTorch's tells the variant."""
 
-    @property
-    def of_framework(self) -> list[Listed]:
-        return [each for each in self.entries if self.framework.goes_by(each.name)]
+    def of(self, *frameworks: Framework) -> list[Listed]:
+        return [each for each in self.entries if any(f.goes_by(each.name) for f in frameworks)]
 
     def add_pip(self, spec: str, folder: Path) -> None:
         parsed = parse_pip(check_length(spec), folder)
@@ -68,7 +72,7 @@ class Listing:
         self._add(Listed(registry="pypi", name=name, versions=versions, spec=spec))
 
     def add_conda(self, spec: str) -> None:
-        """Drops its channel, and its build string, which suited only the old machine."""
+        """Its spec loses the channel, and the build string, which suited only the old machine."""
         found = _CONDA_SPEC.fullmatch(check_length(spec).strip())
         if not found:
             raise InputError(f'"{spec}" is not a conda package', hint="write it like numpy=1.16")
@@ -83,7 +87,8 @@ class Listing:
         if name == "python":
             self.python = versions or None
         else:
-            self._add(Listed(registry="conda", name=name, versions=versions, spec=name + versions))
+            spec, built = name + versions, "".join(build)
+            self._add(Listed(registry="conda", name=name, versions=versions, spec=spec, build=built))
 
     def _add(self, entry: Listed) -> None:
         if len(self.entries) == _MOST_PACKAGES:

@@ -1,13 +1,15 @@
 """Finding a project's dependency file, and reading it whatever it is called."""
 
 import re
+from collections.abc import Collection
 from pathlib import Path
 
 from envsmith.errors import InputError
-from envsmith.matrix.frameworks import Framework
+from envsmith.matrix.frameworks import framework_named
 from envsmith.projects.files import conda_files, python_projects
 from envsmith.projects.files.listing import Listing
 from envsmith.projects.files.pip_files import PipReader
+from envsmith.released import FRAMEWORKS
 from envsmith.system.files import read_text
 
 # The names of dependency files, the likeliest first.
@@ -32,8 +34,10 @@ _DEEPEST = 2
 _MOST_TRIED = 200
 
 
-def read_listing(path: Path, framework: Framework) -> Listing:
-    text, listing = read_text(path), Listing(path=path, framework=framework)
+def read_listing(path: Path, preferred: Collection[str] = ()) -> Listing:
+    """Where the file offers several frameworks, those that are `preferred` come first."""
+    frameworks = tuple(map(framework_named, sorted(FRAMEWORKS, key=lambda name: name not in preferred)))
+    text, listing = read_text(path), Listing(path=path, frameworks=frameworks)
     name = path.name.lower()
     if name.endswith(".py"):
         python_projects.read_setup_py(text, listing)
@@ -58,23 +62,24 @@ def read_listing(path: Path, framework: Framework) -> Listing:
     return listing
 
 
-def find_listing(folder: Path, framework: Framework) -> tuple[Listing, list[Path]]:
-    """The file that says most about the framework, and the others that name it too."""
+def find_listing(folder: Path, preferred: Collection[str] = ()) -> tuple[Listing, list[Path]]:
+    """The file that says most about a framework, and the others that name one too."""
     found: list[tuple[tuple[object, ...], Listing]] = []
     first_error = None
     for depth, rank, path in _candidates(folder)[:_MOST_TRIED]:
         try:
-            listing = read_listing(path, framework)
+            listing = read_listing(path, preferred)
         except InputError as error:
             # A project's own file that is broken must not be passed over in silence.
             if depth == 0 and rank < _STANDARD_NAMES:
                 raise
             first_error = first_error or (error if rank < _USUAL_NAMES else None)
             continue
-        if (named := listing.of_framework) or rank < _USUAL_NAMES:
+        if (named := listing.of(*listing.frameworks)) or rank < _USUAL_NAMES:
             pinned = any(each.versions for each in named)
             for_gpu = "gpu" in path.name.lower() or any(each.key.endswith("-gpu") for each in named)
-            found.append(((not named, not pinned, depth, not for_gpu, rank), listing))
+            asked_for = listing.of(*map(framework_named, preferred))
+            found.append(((not asked_for, not named, not pinned, depth, not for_gpu, rank), listing))
     if not found:
         hint = (
             "name it; envsmith reads environment.yml, requirements.txt, conda list, Pipfile, "
@@ -82,7 +87,7 @@ def find_listing(folder: Path, framework: Framework) -> tuple[Listing, list[Path
         )
         raise first_error or InputError(f"{folder} has no dependency file", hint=hint)
     best, *others = (listing for _, listing in sorted(found, key=lambda each: each[0]))
-    return best, [listing.path for listing in others if listing.of_framework]
+    return best, [listing.path for listing in others if listing.of(*listing.frameworks)]
 
 
 def _candidates(folder: Path) -> list[tuple[int, int, Path]]:

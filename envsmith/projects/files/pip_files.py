@@ -14,6 +14,7 @@ from envsmith.system.yaml_tree import unpasted
 MOST_FILES = 50
 _INCLUDE = re.compile(r"(?:-(?P<short>[rc])\s*|--(?P<long>requirement|constraint)[=\s]\s*)(?P<path>.+)")
 _TRAILING_OPTION = re.compile(r'\s+--(hash|global-option|install-option|config-settings)[= ]\s*("[^"]*"|\S+)')
+_INDEX = re.compile(r"(?:^|\s)(?:-[fi]\s*|--(?:find-links|(?:extra-)?index-url)[=\s]\s*)(\S+)")
 _TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+\(?(\d[\w.+!-]*)\)?(?:\s+\S.*)?")
 _NOT_A_PACKAGE = re.compile(
     r"Package\s+Version.*|[-\s]+|(WARNING|DEPRECATION|\[notice\]|You are using|You should "
@@ -25,7 +26,7 @@ class PipReader:
     def __init__(self, listing: Listing) -> None:
         self._listing = listing
         self._read: set[Path] = set()
-        self._constraints = Listing(path=listing.path, framework=listing.framework)
+        self._constraints = Listing(path=listing.path, frameworks=listing.frameworks)
 
     def read_text(self, text: str, path: Path, into: Listing | None = None) -> None:
         faults = Faults(str(path), hint="mend those lines, or delete them")
@@ -39,6 +40,10 @@ class PipReader:
         into = into or self._listing
         words = (word for word in line.split(" ") if word and not word.startswith("--hash="))
         line = _TRAILING_OPTION.sub("", check_length(" ".join(words))).strip()
+        self._listing.indexes += _INDEX.findall(line)
+        if not line.startswith("-") and (option := _INDEX.search(line)):
+            self._listing.ignored.append(line[option.start() :].strip())
+            line = line[: option.start()]
         if include := _INCLUDE.fullmatch(line):
             constrains = (include["short"] or include["long"])[0] == "c"
             name = include["path"].strip("\"'").removeprefix("file:")
@@ -61,8 +66,9 @@ class PipReader:
         for index, each in enumerate(entries):
             if (pin := pins.get(each.key)) and re.fullmatch(r"[\w.-]+(\[.*\])?", each.spec):
                 entries[index] = replace(each, versions=pin.versions, spec=each.spec + pin.versions)
-        # A constraint on the framework counts even where the file gives a range of its own.
-        own = {each.key for each in entries if each.key.startswith(self._listing.framework.name)}
+        # A constraint on a framework counts even where the file gives a range of its own.
+        names = tuple(framework.name for framework in self._listing.frameworks)
+        own = {each.key for each in entries if each.key.startswith(names)}
         entries += [pin for key, pin in pins.items() if key in own]
 
     def _include(self, name: str, folder: Path, into: Listing) -> None:

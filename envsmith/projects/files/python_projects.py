@@ -37,6 +37,9 @@ def read_toml(text: str, listing: Listing) -> None:
             optional = isinstance(value, dict) and value.get("optional")
             (extras if optional else lines).append(poetry_line(name, value))
         lines += includes(dynamic_table(data).get("dependencies", {}).get("file", []))
+        uv_indexes = data.get("tool", {}).get("uv", {}).get("index", ())
+        sources = (*data.get("source", ()), *poetry.get("source", ()), *uv_indexes)
+        listing.indexes += [str(each.get("url")) for each in sources if isinstance(each, dict)]
         _add(map(str, lines), map(str, extras), listing)
     except (ValueError, RecursionError, AttributeError, TypeError) as error:
         raise InputError(f"cannot read {listing.path}: {error}", hint="mend that line") from None
@@ -142,15 +145,16 @@ def read_setup_py(text: str, listing: Listing) -> None:
 
 
 def _add(lines: Iterable[str], extras: Iterable[str], listing: Listing) -> None:
-    """Of the extras, only the framework is taken. Projects put it there to offer a CPU and a GPU build."""
+    """Of the extras, only a framework is taken. Projects put it there to offer a CPU and a GPU build."""
 
-    def names_framework(line: str) -> bool:
-        return listing.framework.goes_by(re.split(r"[^\w.-]", line, maxsplit=1)[0])
+    def naming_frameworks(lines: list[str]) -> list[str]:
+        names = {line: re.split(r"[^\w.-]", line, maxsplit=1)[0] for line in lines}
+        return [line for each in listing.frameworks for line in lines if each.goes_by(names[line])]
 
     reader = PipReader(listing)
     lines = [line.strip() for line in lines if line.strip()]
-    if not any(map(names_framework, lines)):
-        lines += [line for line in map(str.strip, extras) if names_framework(line)][:1]
+    if not naming_frameworks(lines):
+        lines += naming_frameworks([line.strip() for line in extras])[:1]
     for line in lines:
         try:
             reader.read_line(line, listing.path.parent)

@@ -1,0 +1,50 @@
+"""Which frameworks a project is written for, and the entries of its file that come with them."""
+
+import re
+from collections.abc import Collection
+from dataclasses import replace
+
+from envsmith.matrix.frameworks import Framework, framework_named
+from envsmith.matrix.packaging import pypi_name
+from envsmith.projects.files.listing import Listed, Listing, is_pep440
+from envsmith.released import FRAMEWORK, FRAMEWORKS
+
+
+def frameworks_of(listing: Listing, given: Collection[str]) -> list[str]:
+    """Those that the request names. `given` are the ones that options ask for.
+
+    Beside TensorFlow the others stay among the packages, as release 0.1.0 had them, so that its locks stay
+    fresh. The resolver judges them all the same.
+    """
+    keys = {each.key for each in listing.entries}
+    named = [name for name in FRAMEWORKS if listing.of(framework_named(name))]
+    implied = [name for name in FRAMEWORKS if keys.intersection(framework_named(name).needed_by)]
+    found = [name for name in FRAMEWORKS if name in (named or implied) or name in given]
+    if found and FRAMEWORK not in found:
+        return found
+    return [name for name in FRAMEWORKS if name == FRAMEWORK or name in given]
+
+
+def as_wheel(entry: Listed, chosen: list[Framework]) -> Listed:
+    """A framework or its add-on by its name on PyPI, since conda's would bring a second CUDA along.
+
+    An add-on of a chosen framework also loses its variant, which follows that framework's.
+    """
+    name = pypi_name(entry.name) if entry.registry == "conda" else entry.key
+    having = (framework_named(each) for each in FRAMEWORKS)
+    owner = next((f for f in having if f.goes_by(name) or name in (*f.paired, *f.needed_by)), None)
+    if not (owner and owner.has_variants and is_pep440(entry.versions)):
+        return entry
+    versions = public(entry.versions)
+    if entry.registry == "conda":
+        return Listed(registry="pypi", name=name, versions=versions, spec=name + versions, moved=True)
+    if owner in chosen and name in owner.paired and versions:
+        marker = "".join(re.findall(r"\s*;.*", entry.spec))
+        spec = name + versions + marker if ".whl" in entry.spec else public(entry.spec)
+        return replace(entry, versions=versions, spec=spec)
+    return entry
+
+
+def public(versions: str) -> str:
+    """Without the local version, such as +cu111."""
+    return re.sub(r"(?<=\d)\+[\w.]+", "", versions)
