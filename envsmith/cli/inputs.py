@@ -14,19 +14,26 @@ from envsmith.system.settings import load_settings
 from envsmith.workflows.asking import Aim, Asked, named_aim, overlay
 
 
-def request_from(options: RequestOptions) -> Request:
+def request_from(options: RequestOptions, where: TargetOptions) -> Request:
     given = _without_cleared_wheel(_given(options))
     if options.project is None:
         return given
+    from envsmith.hardware.target import find_platform
+    from envsmith.projects.clones import place_of
+    from envsmith.projects.files.markers import Where
     from envsmith.projects.request import request_from_project
     from envsmith.workflows.resolving import current_matrix
 
+    place = place_of(options.project, output.message)
+    platform = find_platform(gpu=where.gpu or (), platform=where.platform, machine=where.machine)
     base = request_from_project(
-        options.project,
+        place,
         current_matrix(),
         strict=options.strict,
         given={*options.releases, *_chosen_otherwise(given)},
         channels=given.channels,
+        where=Where(platform, given.python),
+        installs_project=not options.no_install_project,
     )
     return _laid_over(base, options)
 
@@ -47,7 +54,7 @@ def asked_from(options: StackOptions) -> Asked:
             raise InputError(
                 "--target names a target of a recipe", hint="add --recipe, or describe it with --gpu"
             )
-        return Asked(request=request_from(what))
+        return Asked(request=request_from(what, options.where))
     if what.project:
         raise InputError("--recipe and --from both say what to install", hint="give one of them")
     from envsmith.recipe.catalog import find_recipe

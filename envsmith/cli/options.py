@@ -95,9 +95,14 @@ class RequestOptions:
         str | None, option("--exclude-newer", "DATE", "Read PyPI as of this day, not the release's own time.")
     ] = None
     project: Annotated[
-        Path | None,
-        option("--from", "FILE|FOLDER", "A project's environment.yml, requirements.txt or the like."),
+        str | None,
+        option(
+            "--from", "FOLDER|FILE|URL", "A project: its folder, one of its files, or its git repository."
+        ),
     ] = None
+    no_install_project: Annotated[
+        bool, Option("--no-install-project", help="With --from, leave out the project's own package.")
+    ] = False
     strict: Annotated[bool, Option("--strict", help="Refuse instead of changing a project's pin.")] = False
 
     @property

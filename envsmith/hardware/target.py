@@ -7,7 +7,7 @@ from pathlib import Path
 from envsmith.errors import InputError
 from envsmith.hardware import names, values
 from envsmith.matrix.platforms import is_windows
-from envsmith.model import Target
+from envsmith.model import Platform, Target
 from envsmith.released import Options
 
 # Detection, Slurm and machine files are imported where they are used, to keep other starts quick.
@@ -75,6 +75,17 @@ def find_target(
         ),
         warnings=tuple(note for note in base.warnings if not (gpus and note.code == "no-gpu")),
     )
+
+
+def find_platform(*, gpu: Sequence[str], platform: str | None, machine: Path | None) -> Platform:
+    """That of the target, without asking a driver or a cluster."""
+    named = [name for name in names.split_values(list(gpu)) if name.lower() != "auto"]
+    if platform is None and any(map(is_slurm, named)):
+        platform = "linux"
+    described = [name for name in named if not is_slurm(name)] or ["none"]
+    # A machine file may be a pipe, which can be read only once.
+    machine = machine if machine and machine.is_file() else None
+    return find_target(gpu=described, platform=platform, machine=machine).platform
 
 
 def options_for(target: Target) -> Options:

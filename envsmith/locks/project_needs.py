@@ -9,7 +9,7 @@ from packaging.utils import canonicalize_name
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import pypi_name
-from envsmith.matrix.platforms import is_windows, platforms
+from envsmith.matrix.platforms import marker_values
 from envsmith.projects.files.declared import Declared, read_declared
 from envsmith.system.settings import Settings
 
@@ -90,14 +90,5 @@ def _lacks(lock: Lock, line: str) -> bool:
 
 
 def _marker_values(lock: Lock) -> dict[str, str]:
-    windows = is_windows(lock.target.platform)
     python = next((each.version for each in lock.conda if each.name == "python"), lock.stack.python)
-    return {
-        "python_version": lock.stack.python,
-        "python_full_version": python,
-        "implementation_version": python,
-        "sys_platform": "win32" if windows else "linux",
-        "platform_system": "Windows" if windows else "Linux",
-        "platform_machine": platforms()[lock.target.platform].machine,
-        "os_name": "nt" if windows else "posix",
-    }
+    return marker_values(lock.target.platform, python)

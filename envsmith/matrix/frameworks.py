@@ -63,6 +63,12 @@ class Framework(NamedTuple):
         """The releases among which code needs no change."""
         return ".".join(map(str, numbers(release)[: self.series_length]))
 
+    @property
+    def parts(self) -> set[str]:
+        """The packages that a build has beside its main one. They have versions of their own."""
+        plugins = (name for each in self.scanned for names in (each.plugins or {}).values() for name in names)
+        return {*plugins, *(each.core for each in self.scanned if each.core)}
+
     def has_builds_for(self, platform: Platform) -> bool:
         return any(platform in (each.platforms or [platform]) for each in self.scanned)
 

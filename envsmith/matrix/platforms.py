@@ -50,3 +50,17 @@ def is_arm(platform: Platform) -> bool:
 
 def is_windows(platform: Platform) -> bool:
     return platforms()[platform].windows
+
+
+def marker_values(platform: Platform, python: str) -> dict[str, str]:
+    """What the markers of requirements are judged by."""
+    windows = is_windows(platform)
+    return {
+        "python_version": ".".join(python.split(".")[:2]),
+        "python_full_version": python,
+        "implementation_version": python,
+        "sys_platform": "win32" if windows else "linux",
+        "platform_system": "Windows" if windows else "Linux",
+        "platform_machine": platforms()[platform].machine,
+        "os_name": "nt" if windows else "posix",
+    }

@@ -1,7 +1,7 @@
 """Which frameworks a project is written for, and the entries of its file that come with them."""
 
 import re
-from collections.abc import Collection
+from collections.abc import Collection, Mapping, Sized
 from dataclasses import replace
 
 from envsmith.matrix.frameworks import Framework, framework_named
@@ -10,8 +10,11 @@ from envsmith.projects.files.listing import Listed, Listing, is_pep440
 from envsmith.released import FRAMEWORK, FRAMEWORKS
 
 
-def frameworks_of(listing: Listing, given: Collection[str]) -> list[str]:
+def frameworks_of(listing: Listing, importers: Mapping[str, Sized], given: Collection[str]) -> list[str]:
     """Those that the request names. `given` are the ones that options ask for.
+
+    Of those that the files list, the ones that the code imports count. If the files list none, it is the
+    one that most files import.
 
     Beside TensorFlow the others stay among the packages, as release 0.1.0 had them, so that its locks stay
     fresh. The resolver judges them all the same.
@@ -19,7 +22,12 @@ def frameworks_of(listing: Listing, given: Collection[str]) -> list[str]:
     keys = {each.key for each in listing.entries}
     named = [name for name in FRAMEWORKS if listing.of(framework_named(name))]
     implied = [name for name in FRAMEWORKS if keys.intersection(framework_named(name).needed_by)]
-    found = [name for name in FRAMEWORKS if name in (named or implied) or name in given]
+    imported = sorted(importers, key=lambda name: (-len(importers[name]), FRAMEWORKS.index(name)))
+    offered = [f.name for f in listing.frameworks if any(group.of(f) for group in listing.groups.values())]
+    choices = ([n for n in named if n in imported], named, imported[:1], offered[:1], implied)
+    chosen = next(filter(None, choices), [])
+    chosen = [] if given and not named and chosen is not implied else chosen
+    found = [name for name in FRAMEWORKS if name in chosen or name in given]
     if found and FRAMEWORK not in found:
         return found
     return [name for name in FRAMEWORKS if name == FRAMEWORK or name in given]
@@ -37,7 +45,7 @@ def as_wheel(entry: Listed, chosen: list[Framework]) -> Listed:
         return entry
     versions = public(entry.versions)
     if entry.registry == "conda":
-        return Listed(registry="pypi", name=name, versions=versions, spec=name + versions, moved=True)
+        return replace(entry, registry="pypi", name=name, versions=versions, spec=name + versions, moved=True)
     if owner in chosen and name in owner.paired and versions:
         marker = "".join(re.findall(r"\s*;.*", entry.spec))
         spec = name + versions + marker if ".whl" in entry.spec else public(entry.spec)

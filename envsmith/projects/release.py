@@ -14,11 +14,13 @@ from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Note
 from envsmith.projects.files.listing import Listing, is_pep440
 from envsmith.projects.frameworks import public
+from envsmith.projects.project import Project
 from envsmith.projects.variant import stated_cuda, variant_for
 from envsmith.resolver import wishes
+from envsmith.resolver.code_fit import gaps
+from envsmith.resolver.project_pins import as_requirement
 from envsmith.resolver.stacks import bounds_of, companions_of
 from envsmith.system.versions import numbers, series, within
-from envsmith.tools.git import last_change
 
 _PIN_AGE = timedelta(days=120)
 """How old a pinned version typically is when it is pinned."""
@@ -30,9 +32,9 @@ class _FirstUpload(NamedTuple):
     first_upload: str
 
 
-def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
+def choose_release(project: Project, matrix: Matrix) -> tuple[str, list[Note]]:
     """Of several entries for the framework, a pinned one counts first, then pip's, then the GPU's."""
-    framework = matrix.framework
+    listing, framework = project.listing, matrix.framework
     named, known, series = listing.of(framework), wishes.versions_of(None, matrix), framework.series
     usable = [each for each in named if is_pep440(each.versions)]
     entry = max(
@@ -40,6 +42,7 @@ def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
         key=lambda e: (
             *("==" in e.versions, bool(e.versions), e.registry == "pypi", "gpu" in e.name),
             framework.has_variants and e.key == framework.plain,
+            e.newness,
         ),
         default=None,
     )
@@ -63,14 +66,31 @@ def choose_release(listing: Listing, matrix: Matrix) -> tuple[str, list[Note]]:
         whole_series = [version for version in known if series(version) == series(matching[0])]
         if len(matching) == 1:
             return matching[0], []
+        if entry and (last := _suiting_code(matching, project, matrix)[-1]) != matching[-1]:
+            message = f"Of {entry.spec}, {last} was chosen, as later releases lack names that the code uses."
+            return last, [Note(code="release-inferred", message=message)]
         return series(matching[0]) if matching == whole_series else str(wanted), []
     said = f"does not {'pin' if named else 'name'} {framework.title}"
     said = f"has only {entry.spec}" if entry and entry.versions else said
-    chosen, why = _infer_series(matching, bool(wanted), listing, matrix)
-    message = (
-        f"{listing.path.name} {said}, so {chosen} was chosen: {why}. {framework.option} chooses another."
-    )
+    chosen, why = _infer_series(matching, bool(wanted), project, matrix)
+    message = f"{project.title} {said}, so {chosen} was chosen: {why}. {framework.option} chooses another."
     return chosen, [Note(code="release-inferred", message=message)]
+
+
+def _suiting_code(versions: list[str], project: Project, matrix: Matrix) -> list[str]:
+    """Those that lack the fewest of the names that the code uses."""
+    if not project.reading.code.uses:
+        return versions
+    series = matrix.framework.series
+    specs = (as_requirement(each.spec, conda=each.registry == "conda") for each in project.listing.entries)
+    pins, lasts = list(filter(None, specs)), {series(version): version for version in versions}
+    found = {name: gaps(project.reading.code, version, pins, matrix) for name, version in lasts.items()}
+    counts, count = {}, None
+    for name, lacking in found.items():
+        # A release that is newer than the measurements counts as the last one that was measured.
+        counts[name] = count = count if lacking is None else len(lacking)
+    fewest = min((each for each in counts.values() if each is not None), default=None)
+    return [version for version in versions if counts[series(version)] == fewest]
 
 
 def _made_for_add_ons(versions: list[str], listing: Listing, matrix: Matrix) -> list[str]:
@@ -85,16 +105,18 @@ def _made_for_add_ons(versions: list[str], listing: Listing, matrix: Matrix) -> 
     return list(filter(suits, versions)) if pins else []
 
 
-def _infer_series(versions: list[str], has_floor: bool, listing: Listing, matrix: Matrix) -> tuple[str, str]:
-    """The series that best suits the file's other pins and its age, and the reason in words."""
+def _infer_series(versions: list[str], has_floor: bool, project: Project, matrix: Matrix) -> tuple[str, str]:
+    """The series that best suits the code, the other pins and the project's age, and the reason in words."""
+    listing, suiting = project.listing, _suiting_code(versions, project, matrix)
     series, cuda = matrix.framework.series, stated_cuda(listing, matrix.framework)
-    firsts = {series(version): version for version in reversed(versions)}
+    firsts = {series(version): version for version in reversed(suiting)}
     pins = {
         pypi_name(each.name) if each.registry == "conda" else each.key: SpecifierSet(public(each.versions))
         for each in listing.entries
         if each.versions and is_pep440(each.versions)
     }
     python = wishes.accepts(listing.python, "--python")
+    toolkit = next((e.newness[:2] for e in listing.entries if e.key == "cudatoolkit" and e.is_pinned), None)
     companions = {row.package for row in matrix.companions} & pins.keys()
 
     def clashes(version: str) -> int:
@@ -105,16 +127,19 @@ def _infer_series(versions: list[str], has_floor: bool, listing: Listing, matrix
         without_a_version = companions - {key for key, _ in needs}
         no_python = not any(python(each) for build in builds for each in build.pythons)
         no_variant = bool(cuda and not variant_for(cuda, [version], matrix))
-        return len(unmet) + len(without_a_version) + no_python + no_variant
+        made_for = {numbers(build.cuda)[:2] for build in builds if build.cuda}
+        other_toolkit = bool(toolkit and not matrix.framework.has_variants and toolkit not in made_for)
+        return len(unmet) + len(without_a_version) + no_python + no_variant + other_toolkit
 
     counts = {name: clashes(version) for name, version in firsts.items()}
     fitting = sorted((name for name, count in counts.items() if count == min(counts.values())), key=numbers)
-    reasons = ["it suits the other pins"] if len(fitting) < len(firsts) else []
-    committed, pinned = last_change(listing.path), _day_of_pins(pins)
+    reasons = ["it has the most of the names that the code uses"] * (len(suiting) < len(versions))
+    reasons += ["it suits the other pins"] * (len(fitting) < len(firsts))
+    committed, pinned = project.last_change(matrix.framework), _day_of_pins(pins)
     if day := min(filter(None, (committed, pinned)), default=None):
         released = [name for name in fitting if (matrix.builds[firsts[name]][0].uploaded or day) <= day]
         fitting = released or fitting[:1]
-        by_commit = f"it was the newest when the file was last committed ({day})"
+        by_commit = f"it was the newest when the project last changed ({day})"
         reasons.append(by_commit if day == committed else f"its pins date from about {day:%Y-%m}")
     elif has_floor:
         fitting = [name for name in fitting if numbers(name)[0] == numbers(fitting[0])[0]]

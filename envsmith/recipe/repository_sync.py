@@ -1,7 +1,6 @@
 """Adding, updating and removing team repositories. A failure leaves the last copy as it was."""
 
 import json
-import os
 import re
 import tempfile
 from contextlib import AbstractContextManager
@@ -14,9 +13,9 @@ from envsmith.system import process, safety
 from envsmith.system.credentials import refused_login
 from envsmith.system.file_locks import exclusive
 from envsmith.system.files import remove_tree, write_text
-from envsmith.system.secrets import escape_logins, redact
+from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
-from envsmith.tools.git import git, require_git
+from envsmith.tools.git import checked_url, git, require_git
 
 _DEFAULT_BRANCH = "refs/envsmith/default"
 _EVERY_REF = ("+refs/heads/*:refs/heads/*", "+refs/tags/*:refs/tags/*")
@@ -29,7 +28,7 @@ _LOGIN_HINT = "give git the login through a credential helper or .netrc: `git ls
 def add_repository(name: str, url: str, ref: str | None, settings: Settings) -> Repository:
     """Adding the same URL again updates it, and may change its ref."""
     safety.check_name(name, "repository")
-    url = _checked_url(url)
+    url = checked_url(url)
     if ref is not None and not re.fullmatch(r"\w[\w./+@-]*", ref):
         raise InputError(f"{ref!r} is not a ref", hint="give a branch, a tag or a commit")
     folder = store(settings) / name
@@ -53,7 +52,7 @@ def update_repository(repository: Repository, settings: Settings) -> Repository:
         hint = f"add it again with `envsmith recipe add {repository.name} URL`"
         raise InputError(f'the address of the repository "{repository.name}" is lost', hint=hint)
     with _holding(repository.folder):
-        _sync(repository.folder, _checked_url(repository.url), repository.ref, settings)
+        _sync(repository.folder, checked_url(repository.url), repository.ref, settings)
         return load_repository(repository.folder)
 
 
@@ -66,15 +65,6 @@ def remove_repository(name: str, settings: Settings) -> Repository:
 
 def _holding(folder: Path) -> AbstractContextManager[None]:
     return exclusive(folder.with_name(f".{folder.name}.lock"))
-
-
-def _checked_url(url: str) -> str:
-    url = escape_logins(url.strip().removeprefix("git+"))
-    if not url or not url.isprintable() or re.search(r"(^|://|@)-|^[\w+.-]+::", url):
-        hint = "give what you would give to `git clone`: https://..., USER@HOST:PATH or a folder"
-        raise InputError(f"{redact(url)!r} is not the address of a git repository", hint=hint)
-    is_remote = re.match(r"[^/\\]{2,}:", url)
-    return url if is_remote else os.path.abspath(os.path.expanduser(url))  # noqa: PTH100, PTH111 (folds "..")
 
 
 def _sync(folder: Path, url: str, ref: str | None, settings: Settings) -> None:

@@ -1,6 +1,7 @@
 """Whether a release has the names that a project's code uses."""
 
 from collections.abc import Iterator, Sequence
+from itertools import pairwise
 from typing import NamedTuple
 
 from packaging.requirements import Requirement
@@ -61,7 +62,7 @@ def _series_beside(library: Library, release: str, pins: Sequence[Requirement], 
             versions = [v for v in versions if not (spans[v] & need.specifier).is_unsatisfiable()] or versions
     day = cutoff_of(builds[0], matrix)
     # The table has the last release of each series, so the next series had begun by the day after it.
-    begun = [later for earlier, later in zip(versions, versions[1:], strict=False) if not day or uploaded[earlier] < day]
+    begun = [later for earlier, later in pairwise(versions) if not day or uploaded[earlier] < day]
     return library.series((begun or versions[:1])[-1])
 
 

@@ -54,9 +54,11 @@ def releases_to_read(library: Library, settings: Settings) -> list[File]:
     return list(last.values())
 
 
-def scan_names(library: Library, folder: Path, settings: Settings, progress: Progress) -> list[File]:
+def write_names(
+    library: Library, files: list[File], folder: Path, settings: Settings, progress: Progress
+) -> None:
     """All series are read each time, since a name that is public in one is looked for in all."""
-    files, surfaces = releases_to_read(library, settings), {}
+    surfaces = {}
     for number, file in enumerate(files, 1):
         with progress.step(f"Reading the names in {file.filename} ({number} of {len(files)})"):
             sources = _with_parts(library, file, settings)
@@ -64,7 +66,6 @@ def scan_names(library: Library, folder: Path, settings: Settings, progress: Pro
     read = {file.version: str(file.uploaded or date.today()) for file in files}
     rows = [{"releases": read}, *_rows(surfaces)]
     write_text(store.file_of(folder, library.table), "".join(json.dumps(row) + "\n" for row in rows))
-    return files
 
 
 def _with_parts(library: Library, file: File, settings: Settings) -> dict[str, bytes]:
@@ -78,7 +79,9 @@ def _with_parts(library: Library, file: File, settings: Settings) -> dict[str, b
             sources = (read_sources(of_its_time[-1], settings) if of_its_time else {}) | sources
     # The files of a folder that stands in for the module come last, and so replace the module's own.
     moved = {
-        library.module + path.removeprefix(folder): re.sub(rf"\b{folder}\b".encode(), library.module.encode(), text)
+        library.module + path.removeprefix(folder): re.sub(
+            rf"\b{folder}\b".encode(), library.module.encode(), text
+        )
         for folder in library.folders
         for path, text in sources.items()
         if path.startswith(f"{folder}/")
@@ -138,8 +141,9 @@ class _Survey:
 
     def _used_by_itself(self, module: str) -> set[str]:
         """Type stubs leave out some compiled names. The release's own code shows that it has those."""
-        pattern = re.compile(rf"(?<![\w.]){re.escape(module)}\.(\w+)")
-        texts = (without_prose(text.decode(errors="replace")) for text in self._sources.values())
+        pattern = re.compile(rf"{re.escape(module)}(?<![\w.]{re.escape(module)})\.(\w+)")
+        sources = (text for text in self._sources.values() if f"{module}.".encode() in text)
+        texts = (without_prose(text.decode(errors="replace")) for text in sources)
         return {name for text in texts for name in pattern.findall(text)}
 
 

@@ -11,6 +11,7 @@ FOREIGN = "?"
 Binding = frozenset[str]
 """The modules that a name may stand for. Empty for a function, a class or any other value."""
 _VALUE, _UNKNOWN = Binding(), Binding([FOREIGN])
+_DEFINITION = re.compile(rb"\n(?:def|class) (\w+)")
 _GIVES_A_MODULE = re.compile(r"lazy|load|import|module", re.IGNORECASE)
 
 
@@ -33,6 +34,7 @@ class Package:
         self.folders: set[str] = set()
         self.submodules: dict[str, set[str]] = {}
         self._read: dict[str, Namespace] = {}
+        self._defined: dict[str, set[bytes]] = {}
         for path, source in files.items():
             *parts, name = path.split("/")
             stem = name.partition(".")[0]
@@ -58,12 +60,20 @@ class Package:
 
     def member(self, module: str, name: str) -> Binding:
         inner = f"{module}.{name}"
-        if inner in self and module not in self.folders:
-            return Binding([inner])
+        # Most names are functions and classes. Finding them as text saves parsing all of the internals.
+        if module not in self._read and inner not in self and name.encode() in self._definitions(module):
+            return _VALUE
         bound = self.namespace(module).names.get(name)
         if inner in self:
             return (bound or _VALUE) - _UNKNOWN | {inner}
         return bound if bound is not None else _UNKNOWN
+
+    def _definitions(self, module: str) -> set[bytes]:
+        if module not in self._defined:
+            self._defined[module] = set(
+                _DEFINITION.findall(b"\n".join([b"", *self._sources.get(module, ())]))
+            )
+        return self._defined[module]
 
 
 class _Walk:
@@ -105,8 +115,9 @@ class _Walk:
                     self._assign(targets, value)
                 case ast.AnnAssign(target=target, value=value):
                     self._assign([target], value)
-                case ast.AugAssign(target=ast.Name(id="__all__")) | ast.Expr(
-                    value=ast.Call(func=ast.Attribute(value=ast.Name(id="__all__")))
+                case (
+                    ast.AugAssign(target=ast.Name(id="__all__"))
+                    | ast.Expr(value=ast.Call(func=ast.Attribute(value=ast.Name(id="__all__"))))
                 ):
                     self._computes_all = True
                 case ast.Expr(value=ast.Call(ast.Name("setattr"), [_, ast.Constant(str(name)), value])):

@@ -19,6 +19,8 @@ _EDITABLE = re.compile(r"(?:-e\s+|--editable[\s=]+)")
 _NAMED = re.compile(rf"(?P<name>{_NAME})\s*(?P<extras>\[[^\]]*\])?\s*@\s*(?P<place>.+)")
 _TRAILING_EXTRAS = re.compile(r"(?P<rest>.+?)(?P<extras>\[[\w\s,.-]*\])?")
 _SCHEME = re.compile(r"[A-Za-z][A-Za-z0-9+.-]+:")
+# What older pips wrote for a repository that was cloned as git@HOST:PATH.
+_LIKE_SCP = re.compile(r"(?<![^\s@])git\+(?:ssh://)?([\w.-]+@[\w.-]+):(?!\d+/)/?")
 _ROOTED = re.compile(r"[./\\~]|[A-Za-z]:[/\\]")
 _ARCHIVES = (".whl", ".tar.gz", ".tgz", ".tar.bz2", ".zip")
 _PIP_SCHEMES = ("https", "http", "git+https", "git+http", "git+ssh", "git+git", "git+file")
@@ -72,7 +74,7 @@ def parse_pip(spec: str, folder: Path | None = None) -> PipRequirement:
     editable = _EDITABLE.match(text)
     text = text[editable.end() :] if editable else text
     _check_one_value(text, "a pip requirement", _PIP_FORMS)
-    text = escape_logins(text)
+    text = escape_logins(_LIKE_SCP.sub(r"git+ssh://\1/", text))
     body, _, marker = (part.strip() for part in text.partition(";"))
     named = _NAMED.fullmatch(body)
     if re.search(r"\s#|\\$", text) or re.search(r"\s-", marker):

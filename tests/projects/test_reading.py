@@ -180,7 +180,8 @@ def test_a_folder_gives_the_file_that_names_tensorflow_and_says_which(matrix):
     read(matrix, "envs/cpu.yml", "dependencies: [tensorflow=1.13]\n")
     read(matrix, "envs/gpu.yml", "dependencies: [tensorflow-gpu=1.14]\n")
     request = read(matrix, ".")
-    assert (request.tensorflow, f"Read {Path('envs/gpu.yml')}" in said(request)) == ("1.14.0", True)
+    assert (request.tensorflow, request.pip) == ("1.14.0", ("sphinx",))
+    assert f"Read requirements.txt, {Path('envs/gpu.yml')}. Others" in said(request)
 
 
 @pytest.mark.parametrize(

@@ -8,7 +8,7 @@ from hypothesis import strategies as st
 
 from envsmith.errors import InputError
 from envsmith.hardware.machine_file import read_machine
-from envsmith.projects.files.locate import read_listing
+from envsmith.projects.files.formats import read_listing
 from envsmith.recipe.recipe import read_recipe
 from envsmith.system.files import decode
 from envsmith.system.settings import load_settings

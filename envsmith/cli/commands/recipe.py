@@ -48,7 +48,7 @@ def init(
     """Write a commented recipe from the options given."""
     from envsmith.workflows.new_recipe import Draft, start_recipe, start_repository
 
-    request = inputs.request_from(what)
+    request = inputs.request_from(what, where)
     machine = None if where == TargetOptions() else inputs.target_from(where)
     if repo and file:
         raise InputError("--repo writes a folder, not one file", hint="drop -o: recipe init --repo FOLDER")

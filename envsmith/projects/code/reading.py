@@ -2,7 +2,6 @@
 
 import re
 from bisect import bisect_right
-from collections import Counter
 from dataclasses import dataclass, field
 from itertools import accumulate
 from pathlib import PurePosixPath
@@ -28,30 +27,33 @@ _ASIDE = re.compile(r"(.*/)?((docs?|tests?|third[-_]?party|build/lib[^/]*)/.*|(s
 @dataclass
 class Reading:
     code: Code = field(default_factory=Code)
-    importers: Counter[str] = field(default_factory=Counter)
-    """How many files import each framework."""
+    importers: dict[str, list[str]] = field(default_factory=dict)
+    """The files that import each framework."""
     unread: list[str] = field(default_factory=list)
     """Files that are past a limit, or are not what their names say."""
 
 
-def read_code(tree: Tree) -> Reading:
-    reader = _Reader(tree)
+def read_code(tree: Tree, only: str | None = None) -> Reading:
+    """`only` names the one file to read. The others then just tell which modules are the project's own."""
+    reader, unread = _Reader(tree), []
     sources = [path for path in tree.files if path.suffix in (".py", ".ipynb")]
-    sources = [path for path in sources if len(sources) == 1 or not _ASIDE.fullmatch(str(path))]
+    sources = [PurePosixPath(only)] if only else [path for path in sources if not _ASIDE.fullmatch(str(path))]
     # A fault is shown at its first place, and a script's line is of more use than a notebook's.
     sources.sort(key=lambda path: path.suffix != ".py")
     for path in sources[:MOST_FILES]:
         try:
             reader.read(path)
-        except InputError:
-            reader.unread.append(str(path))
+        except InputError as error:
+            if only:
+                raise InputError(f"{tree.root / only}: {error.message}", hint=error.hint) from None
+            unread.append(str(path))
     code = Code(
         uses=tuple(use for use in reader.uses.values() if not reader.is_assigned(use.name)),
         imports=tuple(reader.imports.values()),
         python2_files=tuple(reader.python2),
-        cuda_files=tuple(str(path) for path in tree.files if path.suffix == ".cu"),
+        cuda_files=tuple(str(path) for path in tree.files if path.suffix == ".cu" and not only),
     )
-    return Reading(code, reader.importers, [*reader.unread, *map(str, sources[MOST_FILES:])])
+    return Reading(code, reader.importers, [*unread, *map(str, sources[MOST_FILES:])])
 
 
 class _Reader:
@@ -59,9 +61,8 @@ class _Reader:
         self._root, self._facts = tree.root, import_facts()
         self.uses: dict[tuple[str, str], Use] = {}
         self.imports: dict[str, Use] = {}
-        self.importers = Counter[str]()
+        self.importers: dict[str, list[str]] = {}
         self.python2: list[str] = []
-        self.unread: list[str] = []
         self._assigned: set[str] = set()
         self._homes: dict[str, set[tuple[str, ...]]] = {}
         """For the name of each of the project's modules and folders of modules, the folders that hold one."""
@@ -85,14 +86,17 @@ class _Reader:
 
         def as_use(name: str, mention: Mention) -> Use:
             cell = cells[bisect_right(starts, mention.line) - 1][0]
-            return Use(name, f"{path}, cell {cell}," if is_notebook else f"{path}:{mention.line}", mention.kind)
+            return Use(
+                name, f"{path}, cell {cell}," if is_notebook else f"{path}:{mention.line}", mention.kind
+            )
 
         text = without_prose(source)
         statements = Statements(text)
         tops = {each.name.partition(".")[0] for each in statements.imports}
         foreign = {top for top in tops - self._facts.standard_modules if not self._is_own(top, path)}
         roots = foreign & libraries().keys()
-        self.importers.update({libraries()[root].framework for root in roots})
+        for framework in {libraries()[root].framework for root in roots}:
+            self.importers.setdefault(framework, []).append(str(path))
         for mention in (*statements.imports, *statements.attributes(roots)):
             top = mention.name.partition(".")[0]
             if mention.is_guarded or top not in foreign:

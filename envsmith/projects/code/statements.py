@@ -14,7 +14,9 @@ _IMPORT = re.compile(
 _NAME = re.compile(r"(\*|[\w.]++)(?:[\s\\]++as[\s\\]++(\w++))?")
 _BRANCH = re.compile(r"(?m)^(?P<indent>[ \t]*+)(?P<word>try|if|elif)\b(?P<condition>[^\n]*+)")
 _OF_THE_VERSION = re.compile(r"(?i)version|hasattr|TYPE_CHECKING|\b(is_?)?(py|tf|python)_?[123]|backend\(")
-_CATCHES = re.compile(r"(?m)^[ \t]*+except(?:[ \t]*+:|.*\b(Import|ModuleNotFound|Attribute)Error|.*\bException\b)")
+_CATCHES = re.compile(
+    r"(?m)^[ \t]*+except(?:[ \t]*+:|.*\b(Import|ModuleNotFound|Attribute)Error|.*\bException\b)"
+)
 _DOTTED = r"(?:\.\w++)"
 
 
@@ -103,7 +105,9 @@ def _guarded_spans(text: str) -> Iterator[tuple[int, int]]:
         is_try = found["word"] == "try"
         if found.start() < covered or not (is_try or _OF_THE_VERSION.search(found["condition"])):
             continue
-        leaves = rf"(?<!\\)\n(?![ \t]{{{len(found['indent']) + 1}}}|[ \t]*+(?:[\n)\]}}]|(?:except|else|elif)\b))"
+        leaves = (
+            rf"(?<!\\)\n(?![ \t]{{{len(found['indent']) + 1}}}|[ \t]*+(?:[\n)\]}}]|(?:except|else|elif)\b))"
+        )
         after = re.compile(leaves).search(text, found.end())
         end = after.start() if after else len(text)
         if not is_try or _CATCHES.search(text, found.start(), end):

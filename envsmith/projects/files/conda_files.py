@@ -46,7 +46,12 @@ def read_environment_file(text: str, listing: Listing) -> None:
             pip_lines += _items(item.entries["pip"].value)
         else:
             with faults.at(item.line, "dependencies"):
-                listing.add_conda(_text(item))
+                # YAML joins a list that is indented below an item, as below `- pip` without its colon.
+                first, *below = re.split(r"\s+-\s+", _text(item))
+                is_pip = bool(re.fullmatch(r"pip\b[^\w-].*|pip", first))
+                pip_lines += [Scalar(line=item.line, text=each) for each in below if is_pip]
+                for spec in [first] if is_pip else [first, *below]:
+                    listing.add_conda(spec)
     for item in pip_lines:
         with faults.at(item.line, "pip"):
             pip.read_line(_text(item), listing.path.parent)

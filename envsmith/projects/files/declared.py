@@ -13,7 +13,9 @@ from packaging.utils import canonicalize_name
 
 from envsmith.errors import InputError
 from envsmith.projects.files import python_projects as formats
+from envsmith.projects.files.poetry import poetry_line
 from envsmith.projects.files.python_projects import Groups
+from envsmith.projects.files.setup_py import parse_setup_py
 from envsmith.system.files import read_text
 from envsmith.system.secrets import redact
 
@@ -81,7 +83,7 @@ def _of_pyproject(data: dict[str, Any]) -> Groups:
         extras = [extra for extra, names in poetry.get("extras", {}).items() if name in names]
         if name != "python" and table and not table.keys() & {"python", "platform"}:
             for extra in extras if table.get("optional") else [""]:
-                groups.setdefault(extra, []).append(formats.poetry_line(name, table))
+                groups.setdefault(extra, []).append(poetry_line(name, table))
     tables = {"": dynamic.get("dependencies", {}), **dynamic.get("optional-dependencies", {})}
     for extra, table in tables.items():
         if files := table.get("file"):
@@ -93,7 +95,8 @@ def _of_pyproject(data: dict[str, Any]) -> Groups:
 
 def _of_setup_py(text: str, folder: Path) -> tuple[Groups, list[str]]:
     """What is written out in the call, and guesses at the rest."""
-    nodes, keywords = formats.parse_setup_py(text, "setup.py")
+    nodes = list(ast.walk(parse_setup_py(text, "setup.py")))
+    keywords = {node.arg: node.value for node in nodes if isinstance(node, ast.keyword)}
     groups: Groups = {}
     computed = None in keywords
     for keyword in {"install_requires", "extras_require"} & keywords.keys():
@@ -114,9 +117,11 @@ def _of_setup_py(text: str, folder: Path) -> tuple[Groups, list[str]]:
     lists = (node.elts for node in nodes if isinstance(node, ast.List | ast.Tuple))
     calls = (node for node in nodes if isinstance(node, ast.Call))
     appended = [item for call in calls if getattr(call.func, "attr", "") == "append" for item in call.args]
-    files = [
-        name for name in formats.strings_among(nodes) if _FILE_NAME.fullmatch(name) and "req" in name.lower()
-    ]
+    files = [name for name in _strings_among(nodes) if _FILE_NAME.fullmatch(name) and "req" in name.lower()]
     files += [path.relative_to(folder).as_posix() for path in folder.glob("requirements/*.txt")]
-    listed = formats.strings_among([*(item for items in lists for item in items), *appended])
+    listed = _strings_among([*(item for items in lists for item in items), *appended])
     return groups, [*listed, *formats.includes(files)]
+
+
+def _strings_among(nodes: Iterable[ast.AST | None]) -> list[str]:
+    return [node.value for node in nodes if isinstance(node, ast.Constant) and isinstance(node.value, str)]

@@ -45,7 +45,9 @@ def _of_uv(packages: list[Json]) -> Iterator[tuple[str, str, str]]:
     named: dict[str, list[Json]] = {}
     for package in packages:
         named.setdefault(package["name"], []).append(package)
-    roots = [each for each in packages if "." in (each["source"].get("editable"), each["source"].get("virtual"))]
+    roots = [
+        each for each in packages if "." in (each["source"].get("editable"), each["source"].get("virtual"))
+    ]
     groups: dict[str, list[Json]] = {"": [need for root in roots for need in root.get("dependencies", ())]}
     if not roots:
         groups[""] = [{"name": each["name"], "version": each.get("version")} for each in packages]
@@ -67,13 +69,19 @@ def _reached(needs: list[Json], named: dict[str, list[Json]]) -> list[tuple[Json
         marker = "" if "extra" in marker else marker
         for package in named.get(need["name"], ()):
             key = (id(package), marker, *need.get("extra", ()))
-            if key in seen or any(need.get(k, package.get(k)) != package.get(k) for k in ("version", "source")):
+            if key in seen or any(
+                need.get(k, package.get(k)) != package.get(k) for k in ("version", "source")
+            ):
                 continue
             seen.add(key)
             markers = reached.setdefault(id(package), (package, []))[1]
             markers += [] if marker in markers else [marker]
-            extras = (package.get("optional-dependencies", {}).get(each, ()) for each in need.get("extra", ()))
-            waiting += [(each, marker) for more in (package.get("dependencies", ()), *extras) for each in more]
+            extras = (
+                package.get("optional-dependencies", {}).get(each, ()) for each in need.get("extra", ())
+            )
+            waiting += [
+                (each, marker) for more in (package.get("dependencies", ()), *extras) for each in more
+            ]
     return sorted(reached.values(), key=lambda each: each[0]["name"])
 
 

@@ -16,6 +16,7 @@ _INCLUDE = re.compile(r"(?:-(?P<short>[rc])\s*|--(?P<long>requirement|constraint
 _TRAILING_OPTION = re.compile(r'\s+--(hash|global-option|install-option|config-settings)[= ]\s*("[^"]*"|\S+)')
 _INDEX = re.compile(r"(?:^|\s)(?:-[fi]\s*|--(?:find-links|(?:extra-)?index-url)[=\s]\s*)(\S+)")
 _TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+\(?(\d[\w.+!-]*)\)?(?:\s+\S.*)?")
+_PYTHON = re.compile(r"(?i)python[\s:]*(?P<versions>[=<>~].*?|[23](?:\.[\dx]+)*)(?P<floor>\+| or \w+)?")
 _NOT_A_PACKAGE = re.compile(
     r"Package\s+Version.*|[-\s]+|(WARNING|DEPRECATION|\[notice\]|You are using|You should "
     r"consider)\b.*|.*\bpip3? (freeze|list)\b.*"
@@ -52,10 +53,11 @@ class PipReader:
             return
         elif line.startswith("-") and not re.match(r"-e|--editable", line):
             self._listing.ignored.append(line)
+        elif python := _PYTHON.fullmatch(line):
+            sign = ">=" if python["floor"] else "" if python["versions"][0] in "=<>~" else "="
+            into.add_conda(f"python{sign}{python['versions'].replace('.x', '')}")
         elif row := _TABLE_ROW.fullmatch(line):
             into.add_pip(f"{row[1]}=={row[2]}", folder)
-        elif re.fullmatch(r"python\s*[=<>~].*", line, re.IGNORECASE):
-            into.add_conda(line)
         else:
             # People write conda's single equals sign here too.
             into.add_pip(re.sub(r"^([\w.-]+)\s*=\s*(?=\d)", r"\1==", line), folder)

@@ -28,7 +28,9 @@ _VERSIONS = (
     r"(?P<floor>\+(?!\w)|\)?\s(?:or|and)\s(?:later|newer|higher|above|greater|up))?"
 )
 _ITEM = re.compile(rf"(?i)\s*(?P<name>[a-z][\w.-]*\w)(?:{_VERSIONS}.*|\s*(?:[:(|].*|- .*|[.]|))")
-_PASTED_PIN = re.compile(r"(?m)^[ \t]*+([A-Za-z][\w.-]*+)(?:[ \t]*+==[ \t]*+|[ \t]++)(\d++\.[\w.+!]++)[ \t]*+$")
+_PASTED_PIN = re.compile(
+    r"(?m)^[ \t]*+([A-Za-z][\w.-]*+)(?:[ \t]*+==[ \t]*+|[ \t]++)(\d++\.[\w.+!]++)[ \t]*+$"
+)
 _PASTED_AT_LEAST = 3
 
 
@@ -40,7 +42,9 @@ def read_readme(text: str, listing: Listing) -> None:
             commands.read(content)
             _read_pasted(content, listing)
         for line in content.split("\n") if kind != "code" or in_requirements else ():
-            if len(line) <= MAX_VALUE_LENGTH and not (kind == "code" and re.search(r"\b(install|create)\b", line)):
+            if len(line) <= MAX_VALUE_LENGTH and not (
+                kind == "code" and re.search(r"\b(install|create)\b", line)
+            ):
                 prose.read(line, in_requirements=in_requirements)
     commands.finish()
     listing.ignored += [each.spec for each in listing.entries if "://" in each.spec]
@@ -48,7 +52,9 @@ def read_readme(text: str, listing: Listing) -> None:
     # A command is more exact than prose, so it comes last.
     from_commands, python, listing.entries = listing.entries, listing.python, []
     for name, versions in prose.found().items():
-        listing.add_conda(name + versions) if name == "python" else listing.add_pip(name + versions, listing.path)
+        listing.add_conda(name + versions) if name == "python" else listing.add_pip(
+            name + versions, listing.path
+        )
     listing.python = python or listing.python
     listing.entries = [replace(each, optional=True) for each in (*listing.entries, *from_commands)]
     listing.keep_last_versions(newest=True)
@@ -82,7 +88,9 @@ def _blocks(text: str) -> Iterator[tuple[str, str, bool]]:
             elif before.level == 0:
                 # A line such as "Requirements:" serves as a heading for the list below it.
                 first = said.partition("\n")[0].strip()
-                is_announced = bool(_OF_REQUIREMENTS.search(first)) and (said.endswith(":") or len(first) < 30)
+                is_announced = bool(_OF_REQUIREMENTS.search(first)) and (
+                    said.endswith(":") or len(first) < 30
+                )
             yield "text", said, bool(level) or is_announced
 
 
@@ -97,7 +105,9 @@ def _read_pasted(block: str, listing: Listing) -> None:
         elif len(pins) >= _PASTED_AT_LEAST and ("==" in block or re.search(r"Package\s+Version", block)):
             for name, version in pins:
                 is_python = name.lower() == "python"
-                listing.add_conda(f"python={version}") if is_python else listing.add_pip(f"{name}=={version}", listing.path)
+                listing.add_conda(f"python={version}") if is_python else listing.add_pip(
+                    f"{name}=={version}", listing.path
+                )
 
 
 class _Prose:
@@ -128,7 +138,10 @@ class _Prose:
                     self._add(self._spoken[name], named, in_requirements)
 
     def _add(self, package: str, found: re.Match[str], in_requirements: bool) -> None:
-        named = [re.sub(r"\.[x*].*", "", each.lstrip("vVrR")) for each in re.findall(rf"(?i){_NUMBER}", found["versions"] or "")]
+        named = [
+            re.sub(r"\.[x*].*", "", each.lstrip("vVrR"))
+            for each in re.findall(rf"(?i){_NUMBER}", found["versions"] or "")
+        ]
         newest = max(named, key=numbers, default="")
         sign = ">=" if found["floor"] or found["sign"] == "\u2265" else found["sign"]
         versions = f"{sign}{newest}" if sign else f"=={newest}" + ".*" * (newest.count(".") < 2)

@@ -45,9 +45,13 @@ class _Walk:
     def statements(self, body: Iterable[ast.AST], marker: str) -> None:
         for node in body:
             match node:
-                case ast.Assign([ast.Name(name), *_], value) | ast.AnnAssign(ast.Name(name), _, value) if value:
+                case ast.Assign([ast.Name(name), *_], value) | ast.AnnAssign(ast.Name(name), _, value) if (
+                    value
+                ):
                     new, old = _marked(self._value(value), marker), self._names.get(name)
-                    self._names[name] = _joined(_marked(old, _opposite(marker)), new) if marker and old else new
+                    self._names[name] = (
+                        _joined(_marked(old, _opposite(marker)), new) if marker and old else new
+                    )
                 case ast.Assign([ast.Subscript(ast.Name(name), ast.Constant(str(key)))], value):
                     if isinstance(table := self._names.get(name), dict):
                         table[key] = self._value(value)
@@ -95,7 +99,9 @@ class _Walk:
             case ast.Dict(keys, values):
                 pairs = zip(keys, values, strict=True)
                 return {str(key.value): self._value(v) for key, v in pairs if isinstance(key, ast.Constant)}
-            case ast.Subscript(owner, ast.Constant(str(key))) if isinstance(table := self._value(owner), dict):
+            case ast.Subscript(owner, ast.Constant(str(key))) if isinstance(
+                table := self._value(owner), dict
+            ):
                 return table.get(key, Computed())
             case ast.BinOp(left, ast.Add(), right):
                 sides = self._value(left), self._value(right)
@@ -104,7 +110,9 @@ class _Walk:
                 return _text(map(self._value, parts))
             case ast.IfExp(test, first, second):
                 marker = _marker_for(test)
-                return _joined(_marked(self._value(first), marker), _marked(self._value(second), _opposite(marker)))
+                return _joined(
+                    _marked(self._value(first), marker), _marked(self._value(second), _opposite(marker))
+                )
             case ast.Call(function, _, keywords) if re.search(r"(setup|\bdict)$", ast.unparse(function)):
                 given: dict[str, Value] = {}
                 for keyword in keywords:
