@@ -113,6 +113,8 @@ class Leeway:
     optional: frozenset[str] = frozenset()
     """The pins that envsmith added, which are left out if they cannot be installed."""
     code: Code | None = None
+    without_needs: frozenset[str] = frozenset()
+    """The local projects among the pins whose own requirements are not followed."""
     variants: frozenset[str] = frozenset()
     """The releases as the file has them. The variant of 1.8.0+cu111 gives way if the GPU needs another."""
 

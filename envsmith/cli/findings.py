@@ -8,7 +8,7 @@ from envsmith.cli import output
 from envsmith.errors import CheckError
 from envsmith.model import Finding, Json
 
-_PASSED = ("trains", "companions-work", "libraries-load", "import-orders-work", "gpu-computes")
+_PASSED = ("trains", "companions-work", "libraries-load", "import-orders-work", "gpu-computes", "imports-met")
 
 
 def describe_findings(findings: Iterable[Finding], *, brief: bool = False) -> str:

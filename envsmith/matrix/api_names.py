@@ -34,6 +34,7 @@ class Library(NamedTuple):
     folders: tuple[str, ...] = ()
     modules_only: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
+    public_in: str = ".."
     partly_compiled: tuple[str, ...] = ()
     mounts: tuple[Mount, ...] = ()
 
@@ -82,13 +83,9 @@ class Names:
         """
         module, *parts = name.split(".")
         for part in parts:
-            row = self._rows.get(module)
-            if not row or series not in self._series(row["read"]):
-                return None
-            spans, module = self._members(module).get(part), f"{module}.{part}"
-            if spans is None:
-                return None
-            if series not in self._series(spans):
+            is_read = series in self._series(self._rows.get(module, {}).get("read", ""))
+            spans, module = self._members(module).get(part) if is_read else None, f"{module}.{part}"
+            if spans is not None and series not in self._series(spans):
                 return module
             if is_import and series in self._series(self._rows.get(module, {}).get("not_a_module", "")):
                 return module

@@ -94,10 +94,12 @@ class _Survey:
         self._library, self._sources, self._package = library, sources, Package(sources)
         mounts = curated.for_release(library.mounts, release)
         self._mounts = {name: module for mount in mounts for name, module in mount.names.items()}
-        self._surface = _Surface()
+        self._release, self._surface = release, _Surface()
 
     def run(self) -> _Surface:
         self._visit(self._library.module, Binding([self._library.module]), frozenset())
+        if not within(self._release, self._library.public_in):
+            self._surface.public.clear()
         return self._surface
 
     def _visit(self, name: str, modules: Binding, above: frozenset[str]) -> None:
@@ -126,7 +128,7 @@ class _Survey:
         for mounted, module in self._mounts.items():
             parent, _, each = mounted.rpartition(".")
             if parent == name and module in package:
-                members[each] = Binding([module])
+                members[each] = members[each] - {FOREIGN} | {module}
                 followed.add(each)
         is_open = any(package.namespace(module).is_open for module in modules)
         if name in library.partly_compiled:

@@ -6,7 +6,7 @@ where it was as still solves.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -14,14 +14,16 @@ from packaging.requirements import Requirement
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
-from envsmith.errors import BuildError, NotInstalled, Report, SolveError, Unsatisfiable
+from envsmith.errors import BuildError, NotInstalled, Report, SolveError, ToolError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Note, Registry, Request
 from envsmith.resolver.project_pins import Clash, as_requirement
+from envsmith.system.requirements import parse_pip
 
 Versions = Callable[[Registry, str], list[Version]]
 """A package's versions that exist for the stack's Python, oldest first."""
+_MOST_LINES = 6
 
 
 @dataclass
@@ -38,6 +40,9 @@ class _Pin:
     def ask(self, versions: str) -> None:
         extras = f"[{','.join(sorted(self.wanted.extras))}]" if self.wanted.extras else ""
         self.spec = self.name + extras + versions + (f" ; {self.wanted.marker}" if self.wanted.marker else "")
+
+    def leave_out(self) -> None:
+        self.spec, self.why = None, "no version of it can be installed beside this release"
 
     def set_free(self, why: str) -> None:
         self.why, self.free = why, True
@@ -58,6 +63,8 @@ class Relaxer:
                 if wanted := as_requirement(spec, conda=registry == "conda"):
                     name = re.split(r"[^\w.+-]", spec)[0] if registry == "conda" else wanted.name
                     self._pins.append(_Pin(spec, registry, name, wanted, spec))
+        editable = (spec for spec in request.pip if spec in request.leeway.pins)
+        self._projects = [spec for spec in editable if parse_pip(spec, request.folder).editable]
         self._known = {clash.spec: clash.why for clash in clashes}
 
     def run(self) -> Lock:
@@ -71,11 +78,38 @@ class Relaxer:
         for pin in self._pins:
             if pin.free and pin.spec:
                 lock = self._tighten(pin, lock)
-        notes = [_told(pin, lock) for pin in self._pins if pin.why]
-        if self._leeway.strict and notes:
-            message = "\n  ".join(["--strict refuses these changes:", *(note.message for note in notes)])
+        lock, on_projects = self._with_projects(lock)
+        notes = [*(_told(pin, lock) for pin in self._pins if pin.why), *on_projects]
+        refused = [_told(pin, lock) for pin in self._pins if pin.why and not self._is_optional(pin)]
+        if self._leeway.strict and (refused := refused + on_projects):
+            message = "\n  ".join(["--strict refuses these changes:", *(note.message for note in refused)])
             raise SolveError(message, hint="leave out --strict to accept them", code="pin-changed")
         return replace(lock, warnings=(*self._moved, *notes, *lock.warnings))
+
+    def _is_optional(self, pin: _Pin) -> bool:
+        return pin.original in self._leeway.optional
+
+    def _may_go(self, pin: _Pin) -> bool:
+        return self._leeway.exported or self._is_optional(pin)
+
+    def _with_projects(self, lock: Lock) -> tuple[Lock, list[Note]]:
+        """Editable projects join last, since their own pins cannot give way one by one."""
+        if not self._projects:
+            return lock, []
+        names = " and ".join(spec.removeprefix("-e ") for spec in self._projects)
+        try:
+            return self._attempt(self._projects), []
+        except (Unsatisfiable, NotInstalled) as error:
+            conflict = error
+        try:
+            lock = self._attempt(self._projects, without_needs=True)
+            message = f"{names} is installed without what it requires, as that does not fit this stack."
+            return lock, [Note(code="pin-changed", message=message, evidence=_cause(conflict))]
+        except (Unsatisfiable, NotInstalled) as error:
+            if not self._leeway.optional.issuperset(self._projects):
+                raise
+            message = f"{names} itself is left out, as it does not build. Its scripts run from its folder."
+            return lock, [Note(code="package-dropped", message=message, evidence=_cause(error))]
 
     def _check_available(self, pin: _Pin) -> None:
         if pin.wanted.marker:
@@ -94,20 +128,21 @@ class Relaxer:
         where = "PyPI" if pin.registry == "pypi" else "the conda channels"
         if pin.original in self._known:
             pin.set_free(self._known[pin.original])
-        elif not self._versions(pin.registry, pin.name) and self._leeway.exported:
+        elif not self._versions(pin.registry, pin.name) and self._may_go(pin):
             pin.spec, pin.why = None, f"no version of it can be had from {where} for this Python"
         elif pin.wanted.specifier and not has(pin.registry, pin.name):
             pin.set_free(f"that version cannot be had from {where} for this Python")
 
-    def _attempt(self) -> Lock:
-        flexible = {pin.original for pin in self._pins}
+    def _attempt(self, projects: Sequence[str] = (), *, without_needs: bool = False) -> Lock:
+        flexible = {pin.original for pin in self._pins} | set(self._projects) - set(projects)
 
         def specs(registry: Registry, given: tuple[str, ...]) -> tuple[str, ...]:
             current = [pin.spec for pin in self._pins if pin.registry == registry and pin.spec]
             return (*(spec for spec in given if spec not in flexible), *current)
 
         pip, conda = specs("pypi", self._request.pip), specs("conda", self._request.conda)
-        return self._solve(replace(self._request, pip=pip, conda=conda))
+        leeway = replace(self._leeway, without_needs=frozenset(projects if without_needs else ()))
+        return self._solve(replace(self._request, pip=pip, conda=conda, leeway=leeway))
 
     def _loosen(self) -> Lock:
         while True:
@@ -131,8 +166,12 @@ class Relaxer:
             pin = movable[0]
             self._move(pin, "comes from PyPI: no conda build of it can be installed beside this release")
             self._check_available(pin)
+        elif optional := list(filter(self._is_optional, named)):
+            # The framework's own needs are named in many conflicts, and leaving those out mends none.
+            needed = {canonicalize_name(name) for _, name, _ in report.dependencies}
+            min(optional, key=lambda pin: pin.name in needed).leave_out()
         elif named and self._leeway.exported and (report.unbuilt or in_conda or len(named) == 1):
-            named[0].spec, named[0].why = None, "no version of it can be installed beside this release"
+            named[0].leave_out()
         else:
             return False
         return True
@@ -182,6 +221,10 @@ def _told(pin: _Pin, lock: Lock) -> Note:
     if not pin.spec:
         return Note(code="package-dropped", message=f"{pin.original} is left out: {pin.why}.")
     return Note(code="pin-changed", message=f"{pin.original} becomes {_version_in(lock, pin)}: {pin.why}.")
+
+
+def _cause(error: ToolError) -> tuple[str, ...]:
+    return tuple(line.strip() for line in error.message.splitlines() if line.strip())[-_MOST_LINES:]
 
 
 def _conflict(report: Report, pin: _Pin, named: list[_Pin]) -> str:

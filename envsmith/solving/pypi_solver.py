@@ -71,9 +71,11 @@ class PypiSolver:
         self.wanted = index_requirements(users)
         unchanged = set(previous.inputs.get("pip", ())) if previous else set()
         self._lines = [*pins.values(), *stack.requirements]
+        self._apart: list[str] = []
         for spec, parsed in zip(request.pip, users, strict=True):
             same = redact(str(parsed.requirement or spec.strip())).lower() in map(str.lower, unchanged)
-            self._lines.append(requirement_line(parsed, self._kept if same else []))
+            is_apart = request.leeway and spec in request.leeway.without_needs
+            (self._apart if is_apart else self._lines).append(requirement_line(parsed, self._kept if same else []))
 
         day = request.exclude_newer or stack.cutoff
         lifted = dict(previous.lifted) if previous else {}
@@ -131,6 +133,8 @@ class PypiSolver:
                 self.warnings.append(Note(code="needs-compiler", message=message))
                 break
         found = self._own.in_place_of_stubs(found)
+        if self._apart:
+            found = sorted([*found, *self._solve_apart(python)], key=lambda each: each[0].name)
         packages = tuple(package for package, _ in found if package.name not in provided)
         everything = tuple(sorted([*packages, base.wheel], key=lambda each: each.name)) if base else packages
         for package in everything:
@@ -163,6 +167,13 @@ class PypiSolver:
             needed = {name: SpecifierSet() for name in from_index if name in self._own.builds}
             if not needed:
                 return found
+
+    def _solve_apart(self, python: str) -> list[tuple[PypiPackage, int]]:
+        (self._scratch / "apart.in").write_text("\n".join(self._apart), encoding="utf-8")
+        answer = self._scratch / "pylock.apart.toml"
+        options = ["apart.in", "--no-deps", *self._for_target(python), "--output-file", answer.name]
+        self._uv.solve(options, self._scratch)
+        return pylock.read_pylock(answer, self._stack, self._platform)
 
     def _solve_base(self, python: str) -> Base:
         """What it needs is read as of its own time, which is later than the program's."""

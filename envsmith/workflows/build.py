@@ -36,13 +36,14 @@ from envsmith.hardware.detect.host import Host
 from envsmith.locks.folder import import_writer_meanwhile, write_lock
 from envsmith.locks.lock import Lock, describe_changes
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Finding, Gpu, Stack
+from envsmith.model import Finding, Gpu, Stack, Use
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.verifying.built import shadow_warnings, subjects_of
 from envsmith.verifying.cpu import check_all_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
+from envsmith.verifying.imports import check_imports
 from envsmith.verifying.subject import Subject
 from envsmith.workflows.host import objections_here
 from envsmith.workflows.resolving import current_matrix
@@ -65,6 +66,8 @@ class Order:
     recipe: "Recipe | None" = None
     pack: Pack | None = None
     check: bool = True
+    imports: tuple[Use, ...] = ()
+    """Those of the project that it is for."""
 
     @property
     def layout(self) -> Layout:
@@ -107,6 +110,9 @@ def verify_built(built: Built, order: Order, host: Host, progress: Progress) -> 
     # Also when nothing was built, or repeating a command whose GPU check failed would make it pass.
     if order.check and not any(finding.code == "check-remaining" for finding in findings):
         findings += tuple(_check_gpus(lock, subjects_of(lock, layout), host, progress))
+    if order.check and order.imports:
+        with progress.step("Checking the project's imports"):
+            findings += tuple(check_imports(subjects_of(lock, layout)[0], order.imports))
     warnings = (*skipped_scripts(order.prefix), *shadow_warnings(lock, layout))
     return replace(built, findings=findings + warnings)
 

@@ -90,7 +90,8 @@ class Creator:
             return Created(resolution=locked.resolution)
 
         # Build and verify. Only a lock that built is stored.
-        order = Order(lock=locked.lock, prefix=prefix, name=name, recipe=recipe)
+        imports = request.leeway.code.imports if request.leeway and request.leeway.code else ()
+        order = Order(lock=locked.lock, prefix=prefix, name=name, recipe=recipe, imports=imports)
         created = self._build_and_verify(order, locked.resolution, host, for_here=bool(aim.name))
         return replace(created, lock_folder=choice.store(locked.lock, self.progress, solved=locked.solved))
 

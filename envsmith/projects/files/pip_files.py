@@ -18,7 +18,7 @@ _INDEX = re.compile(r"(?:^|\s)(?:-[fi]\s*|--(?:find-links|(?:extra-)?index-url)[
 _TABLE_ROW = re.compile(r"([A-Za-z0-9][\w.-]*)\s+\(?(\d[\w.+!-]*)\)?(?:\s+\S.*)?")
 _PYTHON = re.compile(r"(?i)python[\s:]*(?P<versions>[=<>~].*?|[23](?:\.[\dx]+)*)(?P<floor>\+| or \w+)?")
 _NOT_A_PACKAGE = re.compile(
-    r"Package\s+Version.*|[-\s]+|(WARNING|DEPRECATION|\[notice\]|You are using|You should "
+    r"Package\s+Version.*|[\w ]{1,40}:|[-\s]+|(WARNING|DEPRECATION|\[notice\]|You are using|You should "
     r"consider)\b.*|.*\bpip3? (freeze|list)\b.*"
 )
 
@@ -32,7 +32,9 @@ class PipReader:
     def read_text(self, text: str, path: Path, into: Listing | None = None) -> None:
         faults = Faults(str(path), hint="mend those lines, or delete them")
         self._read.add(path.resolve())
-        for number, line in _logical_lines(text):
+        # What stands above the head of a pasted table is a title or a prompt.
+        head = re.search(r"(?m)^[ \t]*+Package[ \t]++Version", text)
+        for number, line in _logical_lines(re.sub(r"[^\n]+", "", text[: head.start()]) + text[head.start() :] if head else text):
             with faults.at(number, ""):
                 self.read_line(line, path.parent, into)
         faults.raise_any()
