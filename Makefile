@@ -7,7 +7,7 @@ PARALLEL := --numprocesses auto --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-real lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: test-gpu test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -77,6 +77,11 @@ scan: install
 test-verdicts: install
 	$(PYTEST) -m heavy tests/compatibility
 
+# It installs nothing, since a GPU machine may reach no registry. .tools/gpu serves where there is no .venv.
+test-gpu:
+	PYTHONPATH=$(wildcard $(CURDIR)/.tools/gpu) $(if $(wildcard .venv/installed),$(BIN)/python,$(PYTHON)) \
+	-m tests.on_gpu $(or $(IN),python3)
+
 test-compat: .tools/conda
 	$(PYTEST) -m "real or heavy" tests/compat tests/real/test_compat_everywhere.py
 
@@ -103,11 +108,16 @@ test-containers: .tools/apptainer
 test-windows: .tools/wine .tools/powershell .tools/ci
 	$(PYTEST) -m heavy tests/windows
 
+.tools/gpu: | install
+	$(BIN)/uv pip freeze --quiet --python $(BIN)/python --exclude-editable | $(BIN)/uv pip install --quiet \
+	--python $(BIN)/python --target $@ --constraints - $(NEEDED_TO_VERIFY)
+
 .tools/wine: | install
 	command -v wine && command -v x86_64-w64-mingw32-gcc || \
 	{ apt-get update -qq && apt-get install -qq --yes --no-install-recommends wine wine64 gcc-mingw-w64-x86-64-win32; }
 	$(BIN)/python -m tests.windows.set_up_wine || { rm -rf $@; exit 1; }
 
+NEEDED_TO_VERIFY := filelock nvidia-ml-py packaging pefile platformdirs pyelftools pyyaml rich typer
 TOOLS_pixi := pixi
 TOOLS_newest := python
 TOOLS_powershell := powershell

@@ -11,6 +11,7 @@ import csv
 import json
 import os
 import shutil
+import subprocess
 import sys
 import tempfile
 import time
@@ -34,7 +35,7 @@ from tests.real import support
 
 ODD_PATCHES = ("1.15.0", "2.6.0", "2.8.0", "2.14.0", "2.15.0", "2.16.1")
 ADD_ONS = {"torch": ("torchvision", "torchaudio"), "jax": ("flax", "optax")}
-OLD_JAX = ("0.4.23", "0.4.26", "0.4.30")
+OLD_JAX = ("0.4.22", "0.4.23", "0.4.26", "0.4.30")
 """Its 0.4 lasted two years, and these stand for each way in which it was packaged."""
 
 
@@ -91,14 +92,23 @@ def variant_jobs(matrix):
                 yield proof, stack, gpu
 
 
+def is_on_conda_forge(add_on, options, folder, env):
+    """It has torchvision for only some of its builds, and no torchaudio."""
+    command = [sys.executable, "-m", "envsmith", "lock", *options, "--pip", add_on, "-o", add_on]
+    done = subprocess.run(command, cwd=folder, env=env, capture_output=True)
+    return json.loads(done.stdout).get("error", {}).get("code") != "companion-mismatch"
+
+
 def prove(proof, stack, gpu, folder, cache):
     build = stack.build
     options = [framework_named(build.framework).option, f"=={build.release}", "--gpu", gpu, "--json"]
     options += ["--flavor", stack.flavor] if stack.flavor else ["--exclude-newer", proof.cutoff]
-    add_ons = ADD_ONS.get(build.framework, ())[: 1 if build.origin == "conda" else None]
-    options += [word for name in add_ons for word in ("--pip", name)]
     settings = {"DATA_DIR": folder / "data", "CACHE_DIR": cache, "TORCH_INDEX": "none"}
     env = os.environ | {f"ENVSMITH_{key}": str(value) for key, value in settings.items()}
+    add_ons = ADD_ONS.get(build.framework, ())
+    if build.origin == "conda":
+        add_ons = [name for name in add_ons if is_on_conda_forge(name, options, folder, env)]
+    options += [word for name in add_ons for word in ("--pip", name)]
     if proof.level == "locked":
         support.run(sys.executable, "-m", "envsmith", "lock", *options, cwd=folder, env=env)
         return

@@ -55,8 +55,9 @@ class CondaRequest:
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
         limits = [*map(Requirement, self._stack.bounds), *companions, *needs]
-        own = {build.distribution for build in self._builds}
-        others = [name for each in self._frameworks for name in each.conda_packages if name not in own]
+        # Beside conda's own build, the framework's other names are metapackages that add-ons depend on.
+        own = {build.framework for build in self._builds}
+        others = [name for each in self._frameworks if each.name not in own for name in each.conda_packages]
         constraints = [f"{name} <0a0" for name in others]
         constraints += [spec for requirement in limits for spec in _as_conda(requirement)]
         day = self._request.exclude_newer or self._stack.cutoff
@@ -75,15 +76,23 @@ class CondaRequest:
         for each in needed:
             if build := builds.get(name := canonicalize_name(each.name)):
                 specs[name] = spec = _of_variant(name, str(paired.get(name, "*")), build)
-                if not any(matches(record, spec) for record in self._solver.records([name])):
-                    raise Unsatisfiable(
-                        f"conda-forge has no {name} for {build.describe()}, and PyPI's does not fit it",
-                        Report(frozenset([name])),
-                        hint=f"drop {name}, or choose a release or variant of {build.title} that is a wheel",
-                        code="companion-mismatch",
-                    )
+                self._check_it_exists(name, spec, build)
         kept = (spec for spec in request.conda if name_of(spec) not in specs)
         return replace(request, conda=(*kept, *specs.values())) if specs else request
+
+    def _check_it_exists(self, name: str, spec: str, build: StackBuild) -> None:
+        records = [record for record in self._solver.records([name]) if matches(record, spec)]
+        tags = (re.search(r"py(3)(\d+)", str(record.build)) for record in records)
+        pythons = sorted({".".join(tag.groups()) if tag else self._stack.python for tag in tags})
+        if self._stack.python not in pythons:
+            message = f"conda-forge has no {name} for {build.describe()} and Python {self._stack.python}"
+            other = f"a release or variant of {build.title} that is a wheel"
+            raise Unsatisfiable(
+                f"{message}, and PyPI's does not fit that build",
+                Report(frozenset([name])),
+                hint=f"drop {name}, or choose {'--python ' + ' or '.join(pythons) if pythons else other}",
+                code="companion-mismatch",
+            )
 
     def versions(self, name: str) -> list[Version]:
         """Those that are not built for another Python, oldest first."""
@@ -125,8 +134,8 @@ class CondaRequest:
 
 
 def _of_variant(name: str, versions: str, build: StackBuild) -> str:
-    """conda-forge starts a build's string with its CUDA, as in cuda112py39h4de5995_1."""
-    return f"{name} {versions} cuda{str(build.variant).removeprefix('cu')}*"
+    """conda-forge has the CUDA in a build's string, as in cuda112py39h4de5995_1 or py38cuda112h04b465a_0."""
+    return f"{name} {versions} *cuda{str(build.variant).removeprefix('cu')}*"
 
 
 def _as_conda(requirement: Requirement) -> list[str]:

@@ -71,6 +71,7 @@ REFUSED = [
     ("--tf 2.15 --torch 2.8 --gpu A100", "libraries-clash", "--torch 2.3"),
     ("--tf 1.14 --torch 2.6 --gpu V100", "no-common-python", "--tf 2.18"),
     ("--tf 2.15 --jax 0.7 --gpu none", "requirements-clash", "--tf 2.18"),
+    ("--tf 1.15 --torch 1.8.1 --gpu A100", "gpu-too-new", "--tf 1.15 --torch 1.9.1 --flavor compat"),
     ("--tf 2.10 --pip torch==1.10.2+cu102 --gpu A100", "gpu-too-new", "--gpu none"),
 ]
 

@@ -4,6 +4,7 @@ import hashlib
 import json
 import subprocess
 import sys
+from functools import partial
 from importlib.metadata import distributions
 from pathlib import Path
 
@@ -195,6 +196,21 @@ def test_conda_forges_build_serves_ampere_and_brings_its_own_torchvision(on_cond
     assert "torch==1.11.0" in Path("env/share/envsmith/constraints.txt").read_text().split()
     audio = api.resolve(api.Request(torch="1.11", python=PYTHON, pip=["torchaudio"]), "A100")
     assert "conda-forge has no torchaudio" in raised("companion-mismatch", api.lock, audio)
+
+
+def test_conda_forges_older_torchvision_is_found_and_its_pythons_are_named(on_conda_forge, mirror):
+    listed = mirror.packages.conda_records["linux-64"]
+    for file in [file for file in listed if file.startswith("torchvision")]:
+        del listed[file]
+    resolution = api.resolve(api.Request(torch="1.11", python=PYTHON, pip=["torchvision"]), "A100")
+    mirror.packages.conda("pytorch-gpu", "1.11.0", depends=["pytorch 1.11.0"])
+    add = partial(mirror.packages.conda_python_package, "torchvision", "0.12.0", depends=["pytorch-gpu"])
+    add(build="py37cuda112h0_0_cuda")
+    with pytest.raises(api.EnvsmithError) as refused:
+        api.lock(resolution)
+    assert refused.value.hint.endswith("--python 3.7")
+    add(build=f"py{PYTHON.replace('.', '')}cuda112h0_0_cuda")
+    assert {"pytorch-gpu", "torchvision"} < {each.name for each in api.lock(resolution, upgrade=True).conda}
 
 
 def publish_stack(mirror, resolution):
