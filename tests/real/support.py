@@ -47,10 +47,10 @@ def listed_gpus(prefix, gpus=V100):
     return int(under_standin(prefix / "bin/python", "-c", LIST_GPUS, gpus=gpus).stdout.split()[-1])
 
 
-def probe():
+def probe(framework="tensorflow"):
     """The program, in one folder with its modules, as an image has it."""
     Path("probe").mkdir(exist_ok=True)
-    for file in probe_files("tensorflow"):
+    for file in probe_files(framework):
         shutil.copy(file, "probe")
     return Path("probe/probe.py").resolve()
 

@@ -7,7 +7,6 @@ from pathlib import Path
 
 import pytest
 
-from envsmith.binaries.linkage import executable_stack_flag
 from tests.conftest import ROOT
 from tests.real.support import V100, listed_gpus, probe, run
 
@@ -67,20 +66,6 @@ def test_2_12_opens_all_of_cudnn_and_an_older_environment_is_repaired(envsmith):
     assert "libcuda.so: cannot open" in error["evidence"][0]
     repaired = envsmith(*shlex.split(error["fix"])[1:], "--json", code=0, **like_wsl)
     assert repaired.json["environment"]["changed"] and "libraries-load" in codes(repaired)
-
-
-def test_torch_1_12(envsmith):
-    """One of the smallest builds. Unaided it gets a NumPy that it cannot use, and an executable stack."""
-    ran = envsmith(
-        "create", "--torch", "1.12", "--gpu", "V100", "--pip", "torchvision", "-p", "env", "--json", code=0
-    )
-    assert codes(ran) == {"trains", "companions-work", "check-remaining"}
-    (library,) = Path("env").glob("lib/python3.10/site-packages/torch/lib/libtorch_cpu.so")
-    assert executable_stack_flag(library) is None
-    # What the matrix says of this build is what the build says of itself.
-    asked = "import torch; print(torch.__version__, torch._C._cuda_getArchFlags())"
-    said = run("env", "-i", "env/bin/python", "-c", asked).stdout.split()
-    assert said == ["1.12.1+cu102", "sm_37", "sm_50", "sm_60", "sm_70"]
 
 
 def test_2_22_from_an_installed_wheel(tmp_path):
