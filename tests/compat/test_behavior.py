@@ -198,7 +198,8 @@ def test_memory_stats_ask_the_allocator_of_the_device_that_the_program_named(bri
         stats = tf.contrib.memory_stats
         with tf.device("/gpu:1"):
             ops = [stats.BytesInUse(), stats.MaxBytesInUse(), stats.BytesLimit()]
-        mock.patch("tensorflow.config.experimental.get_memory_info", {"GPU:1": {"current": 5, "peak": 7}}.get).start()
+        memory = {"GPU:1": {"current": 5, "peak": 7}}
+        mock.patch("tensorflow.config.experimental.get_memory_info", memory.get).start()
         devices = [SimpleNamespace(name=f"/device:GPU:{n}", memory_limit=10 + n) for n in range(2)]
         mock.patch("tensorflow.python.client.device_lib.list_local_devices", lambda: devices).start()
         print(tf.Session().run(ops))

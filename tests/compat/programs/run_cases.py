@@ -28,7 +28,7 @@ def plain(value):
 def run(name, out, previous):
     area, function = name.split(".")
     case = getattr(importlib.import_module(f"cases.{area}"), function)
-    with contextlib.suppress() if tf.executing_eagerly() else tf.Graph().as_default():
+    with contextlib.ExitStack() if tf.executing_eagerly() else tf.Graph().as_default():
         results = case(Turn(out, previous))
     found = {
         f"{key}/{number}": plain(value)

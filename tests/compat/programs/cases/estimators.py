@@ -1,7 +1,7 @@
 """Estimators and training loops. Each starts from a copy of the untrained model folder of the run before."""
 
-import os
 import shutil
+from pathlib import Path
 
 import tensorflow as tf
 
@@ -32,7 +32,7 @@ def _save_anew(checkpoint, path):
             name: tf.Variable(reader.get_tensor(name)) for name in reader.get_variable_to_shape_map()
         }
         session.run(tf.global_variables_initializer())
-        os.makedirs(os.path.dirname(path))
+        Path(path).parent.mkdir(parents=True)
         tf.train.Saver(variables, save_relative_paths=True).save(session, path)
 
 
@@ -55,7 +55,7 @@ def custom(turn):
     serving = tf.estimator.export.build_raw_serving_input_receiver_fn(
         {"x": tf.placeholder(tf.float32, [None, 3])}
     )
-    os.rename(estimator.export_savedmodel("exports", serving), "exported")
+    Path(estimator.export_savedmodel("exports", serving).decode()).rename("exported")
     predictor = tf.contrib.predictor.from_saved_model(turn.handed("exported"))
     return {**results, **predictor({"x": turn.floats(2, 3)})}
 

@@ -22,8 +22,8 @@ OLD_MODULES = (
 
 # Plain Python that the base dropped from a module. It is taken from 1.15's file when first asked for.
 OLD_DEFINITIONS = {
-    f"{_PYTHON}.framework.common_shapes": "get2d_conv_output_size get_conv_output_size has_fully_defined_shape "
-    "rank scalar_shape unchanged_shape unknown_shape",
+    f"{_PYTHON}.framework.common_shapes": "get2d_conv_output_size get_conv_output_size "
+    "has_fully_defined_shape rank scalar_shape unchanged_shape unknown_shape",
     f"{_PYTHON}.framework.tensor_shape": "matrix scalar vector",
     f"{_PYTHON}.layers.utils": "get_reachable_from_inputs object_list_uid static_shape",
     f"{_PYTHON}.ops.linalg.linear_operator_util": "cholesky_solve_with_broadcast "
@@ -117,8 +117,8 @@ MOVED_NAMES = {
     },
     f"{_KERAS}.utils": {
         f"{_KERAS}.utils.layer_utils": "print_summary",
-        f"{_KERAS_API}.utils": "CustomObjectScope GeneratorEnqueuer HDF5Matrix OrderedEnqueuer Progbar Sequence "
-        "SequenceEnqueuer convert_all_kernels_in_model custom_object_scope deserialize_keras_object "
+        f"{_KERAS_API}.utils": "CustomObjectScope GeneratorEnqueuer HDF5Matrix OrderedEnqueuer Progbar "
+        "Sequence SequenceEnqueuer convert_all_kernels_in_model custom_object_scope deserialize_keras_object "
         "get_custom_objects get_file get_source_inputs model_to_dot multi_gpu_model normalize plot_model "
         "serialize_keras_object to_categorical",
     },
