@@ -1,7 +1,7 @@
 """`python -m benchmarks [PART...]` measures the parts that have no results yet, and prints all of them.
 
-The parts are starts, repositories, and lock-RELEASE and build-RELEASE for 1.14, 2.10 and 2.22. Naming one
-measures it again.
+The parts are starts, repositories, compat, and lock-RELEASE and build-RELEASE for 1.14, 2.10 and 2.22.
+Naming one measures it again.
 """
 
 import json
@@ -11,6 +11,7 @@ from functools import partial
 from pathlib import Path
 
 from benchmarks import jobs
+from benchmarks.compat import compat
 from benchmarks.measuring import Sample
 from benchmarks.report import report
 from envsmith.system.files import remove_tree, write_text
@@ -21,6 +22,7 @@ PARTS = {
     **{f"lock-{release}": partial(jobs.locks, release=release) for release in jobs.RELEASES},
     **{f"build-{release}": partial(jobs.builds, release=release) for release in jobs.RELEASES},
     "repositories": jobs.repositories,
+    "compat": compat,
 }
 
 

@@ -3,6 +3,7 @@
 from collections.abc import Mapping
 from statistics import median
 
+from benchmarks.compat import BRIDGE
 from benchmarks.jobs import IMPORTS
 from benchmarks.measuring import Sample
 
@@ -27,6 +28,8 @@ def report(samples: Mapping[str, Contenders]) -> str:
         tables.append(_table(head, rows))
     if "lock --all" in samples:
         tables.append(_against(samples["lock --all"], "1 lock", "`lock`", "of one lock"))
+    if rows := [_beside_original(job, each) for job, each in samples.items() if BRIDGE in each]:
+        tables.append(_table(["job", "compat, ms", "beside", "ratio"], rows))
     return "\n\n".join(tables)
 
 
@@ -59,6 +62,12 @@ def _beside_peers(job: str, contenders: Contenders) -> list[str]:
     ratios = [f"{own.seconds / peer.seconds:.2f}" for peer in peers]
     largest = " / ".join(f"{each.largest_megabytes:.0f}" for each in (own, *peers))
     return [job, f"{own.seconds:.3g}", *ratios, f"{own.cpu_seconds:.3g}", f"{own.own_megabytes:.0f}", largest]
+
+
+def _beside_original(job: str, contenders: Contenders) -> list[str]:
+    (original,) = contenders.keys() - {BRIDGE}
+    own, other = (_middle(contenders[name]).seconds for name in (BRIDGE, original))
+    return [job, f"{own * 1000:.4g}", f"TensorFlow {original}", f"{own / other:.2f}"]
 
 
 def _table(head: list[str], rows: list[list[str]]) -> str:
