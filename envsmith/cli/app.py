@@ -46,7 +46,7 @@ def _root(
         bool, typer.Option("--version", callback=_show_version, is_eager=True, help="Print the version.")
     ] = False,
 ) -> None:
-    """Build a TensorFlow environment that runs on your NVIDIA GPU, or learn why none can."""
+    """Build a TensorFlow, PyTorch or JAX environment that runs on your NVIDIA GPU, or learn why none can."""
 
 
 def build_app(names: tuple[str, ...] = COMMANDS) -> typer.Typer:

@@ -215,7 +215,11 @@ def _read_wheel(data: Json) -> PypiPackage:
 
 def _read_target(data: Json) -> Target:
     gpus = tuple(
-        Gpu(name=_as(str, gpu["name"]), compute_capability=Capability.parse(gpu["compute_capability"]))
+        Gpu(
+            name=_as(str, gpu["name"]),
+            compute_capability=Capability.parse(gpu["compute_capability"]),
+            arm_only=_as(bool, gpu.get("arm_only", False)),
+        )
         for gpu in data["gpus"]
     )
     platform = _one_of(tuple(platforms()), data["platform"])

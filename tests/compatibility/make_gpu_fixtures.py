@@ -28,8 +28,8 @@ RECIPES = {
 PACKED = ("conda-toolkit", "cuda-wheels")
 
 
-def recipe_text(name, request, target):
-    lines = ["version: 1", f"name: {name}", *(f"{key}: {value!r}" for key, value in request.items())]
+def recipe_text(name, request, target, version=1):
+    lines = [f"version: {version}", f"name: {name}", *(f"{key}: {value!r}" for key, value in request.items())]
     lines += [f"channels: [{CHANNEL}]", "variables: {TF_CPP_MIN_LOG_LEVEL: 1}", "targets:", "  lab:"]
     lines += [f"    {key}: {value!r}" for key, value in ({"platform": "linux-64"} | target).items()]
     return "".join(f"{line}\n" for line in lines)
@@ -44,6 +44,11 @@ def add_stack(packages, stack, platform):
     for name, version in wheels.items():
         if not (name == stack.distribution and stack.flavor):
             packages.wheel(name, version, **old)
+    add_libraries(packages, stack, platform)
+
+
+def add_libraries(packages, stack, platform):
+    old = {"day": "2017-01-01"}
     for package in stack.packages:
         version = package.version.replace("*", "0")
         names = stack.libraries if "cudnn" in package.name else ()

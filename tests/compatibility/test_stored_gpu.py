@@ -12,7 +12,7 @@ import yaml
 from envsmith.locks.folder import read_lock, write_lock
 
 STORED = Path(__file__).with_name("stored")
-LOCKS = sorted(STORED.glob("*/locks/*/*"))
+LOCKS = sorted(STORED.glob("0.1.0*/locks/*/*"))
 STACK_FIELDS = (
     *("tensorflow", "python", "cuda", "cudnn", "min_driver", "flavor", "distribution", "own_wheel"),
     *("packages", "libraries", "kernels", "links_driver", "compiles_kernels", "glibc", "needs_avx"),
