@@ -56,7 +56,7 @@ def find_circumstances(
     def narrow(kept: list[str]) -> list[str]:
         return kept or versions  # A clue that contradicts a better one is wrong.
 
-    for stated in facts.values("release")[:1]:
+    for stated in _stated(facts, seen)[:1]:
         versions = narrow(
             [v for v in versions if within(v, stated)] or [v for v in versions if within(v, series(stated))]
         )
@@ -115,6 +115,13 @@ def find_circumstances(
         refusals=refusals,
         only_suspected=suspected,
     )
+
+
+def _stated(facts: Facts, seen: list[Signature]) -> list[str]:
+    """The releases that the text names. Where the log's own lines tell the release, those that agree."""
+    named, clues = facts.statements("release"), [row for row in seen if not row.causes]
+    agreeing = [each for each in named if all(within(each, row.releases) for row in clues)]
+    return agreeing or facts.statements("release", only_surest=True)
 
 
 def _variants(builds: list[Build], stated: str | None, kernels: set[str], target: Target) -> list[str]:

@@ -6,18 +6,19 @@ from typing import BinaryIO
 
 from envsmith.diagnosing.circumstances import Circumstances, find_circumstances
 from envsmith.diagnosing.facts import Facts
+from envsmith.diagnosing.fixes import command_for_cause, suits_release
 from envsmith.diagnosing.log import read_log
+from envsmith.diagnosing.missing_names import missing_name
 from envsmith.diagnosing.signatures import Cause, Signature
 from envsmith.matrix.curated import for_release
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_windows
 from envsmith.matrix.variants import CPU
-from envsmith.model import Finding, Request, Severity, Target
+from envsmith.model import Finding, Severity, Target
 from envsmith.released import FRAMEWORKS
 from envsmith.resolver.kernels import targets
-from envsmith.spelling.remedies import way_out
-from envsmith.system.versions import numbers
+from envsmith.system.versions import numbers, within
 
 _MOST_CAUSES = 3
 _NEARLY_ALL = 0.8
@@ -58,7 +59,15 @@ def diagnose(
     release = (releases or {}).get(log.framework)
     circumstances = find_circumstances(facts, list(seen), rows.rare_releases, release, target, matrix)
 
-    causes = _causes(seen, rows.causes, facts, circumstances)
+    # A line cannot mean what the log's release rules out.
+    def may_be(code: str) -> bool:
+        return any(within(each, rows.causes[code].only_in) for each in circumstances.releases)
+
+    possible_in = {
+        row._replace(causes=tuple(filter(may_be, row.causes))): lines for row, lines in seen.items()
+    }
+    causes = _causes(possible_in, rows.causes, facts, circumstances)
+    _add_missing_name(causes, facts, circumstances, matrix)
     certain = [code for code in rows.causes if code in causes and not causes[code].possible]
     possible = [code for code in causes if causes[code].possible]
     ranked = sorted([*certain, *possible], key=lambda code: causes[code].severity != "error")[:_MOST_CAUSES]
@@ -74,7 +83,10 @@ def diagnose(
         for row, lines in log.noise.items()
     ]
     if not any(cause.severity == "error" or cause.possible for cause in causes.values()):
-        findings += _unknown(log.failures, anything=bool(findings or harmless))
+        ruled_out = [
+            lines[0] for row, lines in seen.items() if row.causes and not any(map(may_be, row.causes))
+        ]
+        findings += _unknown([*log.failures, *ruled_out], anything=bool(findings or harmless))
     return Diagnosis((*findings, *harmless), circumstances, log.recognised)
 
 
@@ -111,7 +123,7 @@ def _causes(
             )
             severity: Severity = "error" if unused else row.severity
             earlier = causes.get(possible[0], _Suspect(severity)).evidence
-            causes[possible[0]] = _Suspect(severity, [*lines, *earlier], fix=row.fix)
+            causes[possible[0]] = _Suspect(severity, [*lines, *earlier], row.message, row.fix)
             causes[possible[0]].wants = row.wants * (possible[0] == row.causes[0])
         else:
             # Of its several meanings, those that an earlier line also has are the likelier.
@@ -124,6 +136,26 @@ def _causes(
             code: cause for code, cause in causes.items() if not (cause.possible and code in _JUDGED_BY_RULES)
         }
     return causes
+
+
+def _add_missing_name(
+    causes: dict[str, _Suspect], facts: Facts, circumstances: Circumstances, matrix: Matrix
+) -> None:
+    """The measured names tell which release to take, and explain a missing name that no signature does."""
+    if not (found := missing_name(facts, circumstances.releases, matrix)):
+        return
+    name, line, series = found
+    explaining = [
+        cause for cause in causes.values() if any(name.rpartition(".")[2] in e for e in cause.evidence)
+    ]
+    for cause in explaining:
+        cause.wants = cause.wants or series
+    if not explaining:
+        title = matrix.framework.title
+        message = (
+            f"The code uses {name}, which this release lacks. The nearest {title} that has it is {series}."
+        )
+        causes["code-needs-other-release"] = _Suspect("error", [line], message, wants=series)
 
 
 def _by_rules(code: str, facts: Facts, circumstances: Circumstances) -> _Suspect:
@@ -185,12 +217,10 @@ def _finding(
     if cause.possible:
         message = f"Possibly: {message} To decide: {row.check}."
     fix = cause.fix or row.fix
-    if not fix:
+    if not (fix and suits_release(fix, circumstances, matrix)):
         first, last = map(matrix.framework.series, (circumstances.releases[0], circumstances.releases[-1]))
         wish = needed or row._replace(wants=cause.wants or row.wants)
-        release = wish.wants or (last if circumstances.narrowed else "latest")
-        request = Request.of(matrix.framework.name, release, flavor=wish.wants_flavor)
-        fix = way_out(request, circumstances.target, matrix)
+        fix = command_for_cause(wish, circumstances, matrix)
         if not wish.wants and first != last:
             message += f" The log does not tell the release; put yours after {matrix.framework.option}."
     evidence = tuple(dict.fromkeys(cause.evidence))[:5]

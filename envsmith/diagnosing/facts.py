@@ -7,6 +7,7 @@ from contextlib import suppress
 from itertools import islice
 from typing import Any, NamedTuple
 
+from envsmith.diagnosing.hearsay import is_advice
 from envsmith.diagnosing.matching import Piece, shown
 from envsmith.errors import InputError
 from envsmith.hardware import names
@@ -16,12 +17,15 @@ from envsmith.matrix.variants import CPU
 from envsmith.model import Capability, Gpu, Platform, Target
 
 _MOST_MATCHES = 200
+_CONTEXT = 200
+_OF_PROSE = "^"
 
 
 class _Sighting(NamedTuple):
     rank: int
     groups: dict[str, Any]
     line: str
+    is_advice: bool
 
 
 class Sightings:
@@ -29,16 +33,18 @@ class Sightings:
 
     def __init__(self, patterns: Iterable[tuple[str, str]]) -> None:
         self._patterns = list(dict.fromkeys(map(tuple, patterns)))
-        self.matches: dict[str, list[tuple[dict[str, Any], str]]] = defaultdict(list)
+        self.matches: dict[str, list[tuple[dict[str, Any], str, bool]]] = defaultdict(list)
         self.smi: Target | None = None
 
     def read(self, piece: Piece) -> None:
         for word, pattern in self._patterns:
-            if len(self.matches[pattern]) < _MOST_MATCHES and word in piece.squeezed:
+            is_worth_trying = piece.number == 0 if word == _OF_PROSE else word in piece.squeezed
+            if len(self.matches[pattern]) < _MOST_MATCHES and is_worth_trying:
                 for found in islice(re.finditer(pattern, piece.text), _MOST_MATCHES):
-                    self.matches[pattern].append(
-                        (found.groupdict(), shown(" ".join(found[0][:2000].split())))
-                    )
+                    before = piece.text[max(found.start() - _CONTEXT, 0) : found.start()].rpartition("\n")[2]
+                    after = piece.text[found.end() : found.end() + _CONTEXT].partition("\n")[0]
+                    line = shown(" ".join(found[0][:2000].split()))
+                    self.matches[pattern].append((found.groupdict(), line, is_advice(before, after)))
         if self.smi is None and (start := piece.text.find("| NVIDIA-SMI ")) >= 0:
             with suppress(InputError):
                 self.smi = parse_machine(piece.text[start : start + 20_000], "the log")
@@ -61,10 +67,21 @@ class Facts:
         counts = Counter(each.groups["value"] for each in self._seen[fact] if each.rank == best)
         return [value for value, _ in counts.most_common()]
 
+    def statements(self, fact: str, *, only_surest: bool = False) -> list[str]:
+        """The values that are not advice, by their pattern's rank. In a thread, the reporter speaks first."""
+        said = (each for each in self._seen[fact] if not (each.is_advice or (only_surest and each.rank)))
+        return list(dict.fromkeys(each.groups["value"] for each in said))
+
+    def matches(self, fact: str) -> list[tuple[dict[str, Any], str]]:
+        return [(each.groups, each.line) for each in self._seen[fact]]
+
     def gpus(self) -> tuple[Gpu, ...]:
         logged = [gpu for each in self._seen["gpu"] if (gpu := _logged_gpu(each.groups))]
         named = [gpu for gpu in logged if not gpu.name.startswith("sm_")]
-        described = (gpu for text in self.values("described_gpu") for gpu in _described_gpu(text))
+        described = (gpu for text in self.statements("described_gpu") for gpu in _described_gpu(text))
+        described = (
+            g for g in described if not logged or g.compute_capability == logged[0].compute_capability
+        )
         found = named or (self._smi.gpus if self._smi else ()) or list(islice(described, 1)) or logged
         return tuple({gpu.compute_capability: gpu for gpu in reversed(found)}.values())
 
@@ -95,6 +112,8 @@ def _logged_gpu(groups: dict[str, Any]) -> Gpu | None:
 
 def _described_gpu(text: str) -> Iterator[Gpu]:
     """In what a person typed, the longest run of words that names a GPU."""
+    if re.fullmatch(r"\d{4} ?([Tt]i)?|(?i:titan \w+)", text) and (gpu := names.lookup_gpu(text)):
+        yield gpu
     words = re.findall(r"[A-Za-z0-9-]+", text)[:8]
     for length in range(len(words), 0, -1):
         for start in range(len(words) - length + 1):

@@ -43,14 +43,24 @@ def read_log(stream: BinaryIO, candidates: Sequence[str]) -> Log:
         sightings.read(piece)
         for row, watch in watches.items():
             watch.read(piece)
-            for pattern in filter(None, (row.beside, row.unless)) if watch.lines else ():
+            for pattern in filter(None, (row.beside, row.unless)) if watch.lines or watch.hearsay else ():
                 contexts[pattern].read(piece)
         for name in candidates:
             failed_at[name] = max(failed_at[name], failing[name].last_in(piece))
             mentions[name] += sum(map(piece.squeezed.count, rows[name].words))
 
+    # What people say of an error counts only where the text has no error of its own.
+    errors = (row for name in candidates for row in rows[name].signatures if row.severity == "error")
+    if not (
+        any(watches[row].lines for row in errors)
+        or Facts(rows[candidates[0]].facts, sightings).lines("failure")
+    ):
+        for watch in watches.values():
+            watch.lines = watch.lines or watch.hearsay
+
     def holds(row: Signature) -> bool:
-        beside, unless = (pattern and contexts[pattern].lines for pattern in (row.beside, row.unless))
+        found = (contexts.get(pattern) for pattern in (row.beside, row.unless))
+        beside, unless = (watch and (watch.lines or watch.hearsay) for watch in found)
         return bool(watches[row].lines and (beside or not row.beside) and not unless)
 
     def likelihood(name: str) -> tuple[object, ...]:

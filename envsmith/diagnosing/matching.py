@@ -5,12 +5,14 @@ from bisect import bisect_right
 from collections.abc import Iterable
 from itertools import accumulate
 
+from envsmith.diagnosing.hearsay import is_hearsay
 from envsmith.system.faults import escaped
 from envsmith.system.secrets import redact
 
 _MOST_LINES = 3
 _MOST_MATCHES = 50
 _LONGEST_SHOWN = 240
+_LONGEST_LEAD = 1000
 Position = tuple[int, int]
 """The number of a piece, and a place in its squeezed text."""
 NOWHERE: Position = (-1, 0)
@@ -26,8 +28,8 @@ class Piece:
         self._lines: list[str] = []
         self._ends: list[int] = []
 
-    def lines_at(self, start: int, end: int) -> str:
-        """The lines that hold this span of the squeezed text."""
+    def lines_at(self, start: int, end: int) -> tuple[str, bool]:
+        """The lines that hold this span of the squeezed text, and whether they only speak of it."""
         if not self._lines:
             self._lines = self.text.split("\n")
             self._ends = list(accumulate(len("".join(line.split())) for line in self._lines))
@@ -36,7 +38,17 @@ class Piece:
         begins = self._ends[first - 1] if first else 0
         # The position in the squeezed line is scaled up to one in the line with its spaces.
         before = (start - begins) * len(line) // (self._ends[last] - begins)
-        return shown(line, max(before - _LONGEST_SHOWN // 2, 0))
+        return shown(line, max(before - _LONGEST_SHOWN // 2, 0)), is_hearsay(
+            _lead(self._lines[first], start - begins)
+        )
+
+
+def _lead(line: str, length: int) -> str:
+    """The start of a line, up to this many characters that are not white space."""
+    if length > _LONGEST_LEAD:
+        return ""  # Nobody types such a line.
+    found = re.match(rf"(?:\s*+\S){{{length}}}\s?", line)
+    return found[0] if found else line
 
 
 def shown(line: str, start: int = 0) -> str:
@@ -54,6 +66,8 @@ class Watch:
         self._patterns = [(_literal_start(pattern), re.compile(pattern)) for pattern in squeezed]
         self._matches = 0
         self.lines: list[str] = []
+        self.hearsay: list[str] = []
+        """Lines of prose or of code that only speak of it."""
         self.position = NOWHERE
         """Of the last match that it looked at."""
 
@@ -69,12 +83,13 @@ class Watch:
                 continue
             for found in pattern.finditer(piece.squeezed):
                 self._matches += 1
-                self.position = max(self.position, (piece.number, found.end()))
+                line, is_said = piece.lines_at(*found.span())
+                self.position = self.position if is_said else max(self.position, (piece.number, found.end()))
                 if len(self.lines) >= _MOST_LINES or self._matches >= _MOST_MATCHES:
                     self._matches = _MOST_MATCHES
                     break
-                if (line := piece.lines_at(*found.span())) not in self.lines:
-                    self.lines.append(line)
+                kept = self.hearsay if is_said else self.lines
+                kept += [line] if line not in kept and len(kept) < _MOST_LINES else []
 
     def matches(self, line: str) -> bool:
         return any(pattern.search("".join(line.split())) for _, pattern in self._patterns)

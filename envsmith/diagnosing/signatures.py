@@ -14,6 +14,8 @@ class Cause(NamedTuple):
     wants: str = ""
     wants_flavor: str | None = None
     releases: str = ".."
+    only_in: str = ".."
+    needs: str = ""
 
 
 class Signature(NamedTuple):

@@ -35,6 +35,7 @@ class Library(NamedTuple):
     modules_only: tuple[str, ...] = ()
     unread: tuple[str, ...] = ()
     public_in: str = ".."
+    real_names: dict[str, str] | None = None
     partly_compiled: tuple[str, ...] = ()
     mounts: tuple[Mount, ...] = ()
 

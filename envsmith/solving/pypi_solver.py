@@ -75,7 +75,9 @@ class PypiSolver:
         for spec, parsed in zip(request.pip, users, strict=True):
             same = redact(str(parsed.requirement or spec.strip())).lower() in map(str.lower, unchanged)
             is_apart = request.leeway and spec in request.leeway.without_needs
-            (self._apart if is_apart else self._lines).append(requirement_line(parsed, self._kept if same else []))
+            (self._apart if is_apart else self._lines).append(
+                requirement_line(parsed, self._kept if same else [])
+            )
 
         day = request.exclude_newer or stack.cutoff
         lifted = dict(previous.lifted) if previous else {}

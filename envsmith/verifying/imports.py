@@ -30,7 +30,7 @@ def check_imports(subject: Subject, imports: Sequence[Use]) -> list[Finding]:
         Finding(
             code="import-unmet",
             severity="warning",
-            message=f"{len(unmet)} of the project's imports fail{'s' * (len(unmet) == 1)} in this environment.",
+            message="These imports of the project's code fail in this environment.",
             evidence=tuple(unmet),
             fix="repeat the command with --pip or --conda for each package that your scripts need",
         )

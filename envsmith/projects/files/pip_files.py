@@ -34,7 +34,9 @@ class PipReader:
         self._read.add(path.resolve())
         # What stands above the head of a pasted table is a title or a prompt.
         head = re.search(r"(?m)^[ \t]*+Package[ \t]++Version", text)
-        for number, line in _logical_lines(re.sub(r"[^\n]+", "", text[: head.start()]) + text[head.start() :] if head else text):
+        for number, line in _logical_lines(
+            re.sub(r"[^\n]+", "", text[: head.start()]) + text[head.start() :] if head else text
+        ):
             with faults.at(number, ""):
                 self.read_line(line, path.parent, into)
         faults.raise_any()
