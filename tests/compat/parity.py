@@ -20,6 +20,20 @@ CASES = [
 TOLERANCE = 1e-4
 """Of each number's size, or of 1 for a smaller number."""
 
+# The starts of the warnings that are the base's own to print. docs/tensorflow-1.md names them.
+EXCUSED = (
+    # As 1.15's GPU build prints them on a machine without a driver.
+    "Could not load dynamic library 'libcuda.so",
+    "failed call to cuInit",
+    # 1.15 prints the one with other grammar, and the other whenever two of its threads race.
+    "There are non-GPU devices",
+    "It seems that global step",
+    # From the base's converter to TensorFlow Lite, and its folding of batch norms.
+    "Ignored output_format",
+    "Ignored drop_control_dependency",
+    "Didn't find expected Conv",
+)
+
 
 def run_program(python, name, *arguments, cwd, **variables):
     env = {
@@ -61,7 +75,7 @@ class Relay:
     def new_warnings(self):
         logs = ([*self.folder.glob(f"{name}/*/stderr.txt")] for name in self.RUNS[:2])
         old, new = (warnings_in("".join(path.read_text() for path in each)) for each in logs)
-        return new - old
+        return {each for each in new - old if not each.startswith(EXCUSED)}
 
     def _results(self, name, case):
         error = self.folder / name / case / "error.txt"

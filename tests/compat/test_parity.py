@@ -13,6 +13,7 @@ SHORT = [
     "compiled_ops.resampler",
     "files.frozen_graph",
     "files.meta_graph",
+    "keras_models.built_in_convolutional",
     "keras_models.standalone_backend",
     "layers.slim_with_batch_norm",
     "sequences.beam_search_from_a_saved_graph",

@@ -15,8 +15,8 @@ def tape(turn):
     loss()
     checkpoint = tfe.Checkpoint(cell=cell, dense=dense)
     if not turn.is_first:
-        checkpoint.restore(turn.handed("start")).assert_existing_objects_matched()
-    checkpoint.write(turn.own("start"))
+        checkpoint.restore(tf.train.latest_checkpoint(turn.handed(""))).assert_existing_objects_matched()
+    checkpoint.save(turn.own("start"))
     mean = tfe.metrics.Mean()
     for _ in tfe.Iterator(tf.data.Dataset.range(3)):
         optimizer.apply_gradients(tfe.implicit_gradients(loss)())

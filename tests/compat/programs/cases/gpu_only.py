@@ -62,7 +62,7 @@ def multi_gpu_model(turn):
         model = each.Sequential([each.layers.Dense(2, input_shape=(3,))])
         model.set_weights([turn.floats(3, 2), turn.floats(2)])
         spread = each.utils.multi_gpu_model
-        devices = ["/cpu:0", "/gpu:0", "/gpu:1"]
+        devices = ["/device:CPU:0", "/device:GPU:0", "/device:GPU:1"]
         with mock.patch(f"{spread.__module__}._get_available_devices", lambda found=devices: found):
             model = spread(model, gpus=2)
         model.compile("sgd", "mse")

@@ -33,8 +33,8 @@ def _convolutional(turn, keras):
     model = keras.models.Model(
         image, layers.Dense(3, activation="softmax")(layers.GlobalAveragePooling2D()(net))
     )
-    # Not Adam, which in Keras 2.2 reads its count of steps while it changes it.
-    model.compile("adadelta", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    # Keras 2.2's other optimizers read their state while they change it, so 1.15 differs from itself.
+    model.compile("sgd", "sparse_categorical_crossentropy", metrics=["accuracy"])
     return _fitted(turn, keras, model, turn.floats(16, 8, 8, 3), turn.integers(3, 16, 1))
 
 

@@ -28,14 +28,14 @@ def gather_tree(
             (beams, _), (time, ids, parents) = later, step
             ids, parents = (tf.gather(each, beams, batch_dims=1) for each in (ids, parents))
             found = tf.where_v2(time < lengths, parents, own), tf.where_v2(time < lengths, ids, end_token)
-            return tf.ensure_shape(found[0], own.shape), tf.ensure_shape(found[1], own.shape)
+            return _shaped(found[0], own.shape), _shaped(found[1], own.shape)
 
         # One more step, which no beam reaches, since a scan cannot be empty.
         padded = [tf.pad(each, [[0, 1], [0, 0], [0, 0]]) for each in (step_ids, parent_ids)]
         steps = (tf.range(shape[0] + 1), *padded)
         ids = tf.scan(back, steps, (own, own), back_prop=False, reverse=True)[1][:-1]
         ended = tf.cumsum(tf.cast(tf.equal(ids, end_token), tf.int32)) > 0
-        return tf.ensure_shape(tf.where_v2(ended, end_token, ids), step_ids.shape, name=scope)
+        return _shaped(tf.where_v2(ended, end_token, ids), step_ids.shape, name=scope)
 
 
 def resampler(data: Tensor, warp: Tensor, name: Name = None) -> Tensor:
@@ -61,7 +61,7 @@ def resampler(data: Tensor, warp: Tensor, name: Name = None) -> Tensor:
 
         samples = tf.where_v2(near, (1 - down) * row(y) + down * row(y + 1), tf.zeros([], data.dtype))
         samples = tf.reshape(samples, tf.concat([tf.shape(warp)[:-1], tf.shape(data)[3:]], 0))
-        return tf.ensure_shape(samples, warp.shape[:-1].concatenate(data.shape.with_rank(4)[3:]), name=scope)
+        return _shaped(samples, warp.shape[:-1].concatenate(data.shape.with_rank(4)[3:]), name=scope)
 
 
 def resampler_grad(data: Tensor, warp: Tensor, grad_output: Tensor, name: Name = None) -> Tuple[Tensor, ...]:
@@ -102,7 +102,7 @@ def adjust_hsv_in_yiq(
         turn = tf.stack([[value, 0.0, 0.0], [0.0, cos, -sin], [0.0, sin, cos]])
         matrix = tf.linalg.solve(to_yiq, tf.matmul(turn, to_yiq))
         adjusted = tf.tensordot(images, tf.cast(matrix, images.dtype), [[-1], [1]])
-        return tf.ensure_shape(adjusted, images.shape, name=scope)
+        return _shaped(adjusted, images.shape, name=scope)
 
 
 def bipartite_match(
@@ -121,8 +121,8 @@ def bipartite_match(
             free = tf.where_v2(((of_rows < 0) & (rows < valid))[:, None] & (of_columns < 0))
             row, column = tf.unstack(tf.cast(free[tf.argmin(tf.gather_nd(distances, free))], tf.int32), 2)
             return (
-                tf.ensure_shape(tf.where_v2(tf.equal(rows, row), column, of_rows), rows.shape),
-                tf.ensure_shape(tf.where_v2(tf.equal(columns, column), row, of_columns), columns.shape),
+                _shaped(tf.where_v2(tf.equal(rows, row), column, of_rows), rows.shape),
+                _shaped(tf.where_v2(tf.equal(columns, column), row, of_columns), columns.shape),
             )
 
         of_rows, of_columns = tf.while_loop(
@@ -149,12 +149,12 @@ def image_connected_components(image: Tensor, name: Name = None) -> Tensor:
             ends = tf.gather(labels, edges)
             lowest = tf.unsorted_segment_min(tf.reduce_min(ends, 1), tf.reduce_max(ends, 1), tf.size(own))
             merged = tf.minimum(labels, lowest)
-            merged = tf.ensure_shape(tf.gather(merged, merged), own.shape)
+            merged = _shaped(tf.gather(merged, merged), own.shape)
             return merged, tf.reduce_any(tf.not_equal(merged, labels))
 
         labels, _ = tf.while_loop(lambda _, changed: changed, merge, (own, True), back_prop=False)
         labels = tf.where_v2(tf.equal(pixels, tf.zeros_like(pixels)), tf.zeros_like(labels), labels + 1)
-        return tf.ensure_shape(tf.reshape(labels, tf.shape(image)), image.shape, name=scope)
+        return _shaped(tf.reshape(labels, tf.shape(image)), image.shape, name=scope)
 
 
 def zero_initializer(ref: Tensor, name: Name = None) -> Tensor:
@@ -217,3 +217,8 @@ def sparse_feature_cross(
             f"or {WAY_OUT}"
         )
     return sparse_feature_cross_v2(indices, values, shapes, dense, False, 0, 0, out_type, internal_type, name)
+
+
+def _shaped(tensor: Tensor, shape: Any, name: Name = None) -> Tensor:
+    """A graph in which EnsureShape has an unknown rank cannot be imported once the rank is known."""
+    return tf.identity(tensor, name) if shape.rank is None else tf.ensure_shape(tensor, shape, name)

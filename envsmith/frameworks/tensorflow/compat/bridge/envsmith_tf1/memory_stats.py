@@ -46,9 +46,9 @@ def _read(kind: bytes, device_type: bytes, index: bytes) -> Any:
     on_gpu = device_type == b"GPU" or (not device_type and tf.config.list_physical_devices("GPU"))
     device = f"GPU:{index.decode()}"
     if kind == b"BytesLimit":
-        # The CPU's allocator has no limit, which 1.15 reports as 0.
+        # The CPU's allocator has no limit, which 1.15 reports as -1.
         limits = {each.name: each.memory_limit for each in device_lib.list_local_devices()} if on_gpu else {}
-        return numpy.int64(limits[f"/device:{device}"] if on_gpu else 0)
+        return numpy.int64(limits[f"/device:{device}"] if on_gpu else -1)
     if not on_gpu:
         raise ValueError(f"The op {kind.decode()} needs a GPU, as it did in TensorFlow 1.15")
     return numpy.int64(

@@ -82,7 +82,27 @@ def _tell_old_keras_version(module: ModuleType) -> None:
     vars(module)["__version__"] = "2.2.4-tf"
 
 
+def _keep_names_of_the_base(module: ModuleType) -> None:
+    """contrib deletes names from `nest`, which the base's own code still calls."""
+
+    @_around(module, "remove_undocumented")
+    def remove(own: Any, module_name: str, *args: Any, **kwargs: Any) -> None:
+        if not module_name.startswith("tensorflow.python."):
+            own(module_name, *args, **kwargs)
+
+
+def _serve_old_gast(module: ModuleType) -> None:
+    """Probability 0.8 names these as it loads. The base has told gast's release by their absence by now."""
+    for name in ("Bytes", "Ellipsis", "NameConstant", "Num", "Str"):
+        vars(module.gast).setdefault(name, module.gast.Constant)
+
+
+def _pickle_states_as_before(module: ModuleType) -> None:
+    module.LSTMStateTuple.__module__ = module.__name__
+
+
 _MENDS: Dict[str, Callable[[ModuleType], None]] = {
+    "tensorflow.python.autograph.pyct.gast_util": _serve_old_gast,
     "tensorflow.python.distribute.collective_all_reduce_strategy": _take_old_collective_options,
     "tensorflow.python.distribute.distribute_lib": _serve_old_strategies,
     "tensorflow.python.framework.convert_to_constants": _freeze_portable_graphs,
@@ -90,4 +110,6 @@ _MENDS: Dict[str, Callable[[ModuleType], None]] = {
     "tensorflow.python.framework.meta_graph": _write_portable_meta_graphs,
     "tensorflow.python.keras": _tell_old_keras_version,
     "tensorflow.python.keras.losses": _keep_sign_of_cosine,
+    "tensorflow.python.ops.rnn_cell_impl": _pickle_states_as_before,
+    "tensorflow.python.util.all_util": _keep_names_of_the_base,
 }

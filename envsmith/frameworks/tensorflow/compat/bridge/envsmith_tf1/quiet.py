@@ -15,10 +15,12 @@ _NO_CUDA_RUNTIME = re.compile(
 
 def deprecations() -> None:
     """They tell a program to move to TensorFlow 2, and many ignore the verbosity that it has set."""
+    from tensorflow.python.platform import tf_logging
     from tensorflow.python.util import deprecation, module_wrapper
 
     deprecation._PRINT_DEPRECATION_WARNINGS = False
     module_wrapper._PER_MODULE_WARNING_LIMIT = 0
+    tf_logging.get_logger().addFilter(lambda record: "` is deprecated. This class" not in str(record.msg))
     warnings.filterwarnings("ignore", r"(?s).*(deprecated|will be removed)", UserWarning, r"tensorflow\.")
 
 
