@@ -15,6 +15,7 @@ SHORT = [
     "files.meta_graph",
     "keras_models.built_in_convolutional",
     "keras_models.standalone_backend",
+    "layers.shapes_known_beforehand",
     "layers.slim_with_batch_norm",
     "sequences.beam_search_from_a_saved_graph",
 ]

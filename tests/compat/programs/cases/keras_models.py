@@ -79,6 +79,14 @@ def built_in_recurrent(turn):
     return _recurrent(turn, tf.keras)
 
 
+def built_in_settings(turn):
+    layers, metrics = tf.keras.layers, tf.keras.metrics
+    things = [layers.Conv1D(2, 1), layers.Conv2DTranspose(2, 1), layers.DepthwiseConv2D(1), layers.GRU(2)]
+    things += [layers.LSTM(2), layers.Embedding(2, 2), layers.Bidirectional(layers.SimpleRNN(2))]
+    things += [metrics.AUC(), metrics.SensitivityAtSpecificity(0.5), tf.keras.optimizers.Ftrl()]
+    return {type(each).__name__: " ".join(sorted(each.get_config())) for each in things}
+
+
 def built_in_subclass(turn):
     class Net(tf.keras.Model):
         def __init__(self):

@@ -158,3 +158,9 @@ def seeded_random_numbers(turn):
         xavier=tf.contrib.layers.xavier_initializer(seed=7)([2, 3]),
         stateless=tf.contrib.stateless.stateless_random_normal([4], [1, 2]),
     )
+
+
+def shapes_known_beforehand(turn):
+    images = tf.placeholder_with_default(turn.floats(2, 4, 4, 3), [None, 4, 4, 3])
+    larger = tf.nn.conv2d_transpose(images, tf.get_variable("w", [3, 3, 5, 3]), [2, 8, 8, 5], [1, 2, 2, 1])
+    return {"shape": str(larger.shape), **turn.trains(tf.reshape(larger, larger.shape))}

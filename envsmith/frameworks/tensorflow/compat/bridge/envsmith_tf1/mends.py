@@ -1,10 +1,10 @@
 """Changes to single modules of the base, made as each loads, where a name alone is not enough."""
 
-import functools
 from types import ModuleType
 from typing import Any, Callable, Dict
 
-from . import RELEASE, base
+from . import base, keras_mends
+from .wrapping import around
 
 
 def apply(module: ModuleType) -> None:
@@ -14,20 +14,10 @@ def apply(module: ModuleType) -> None:
         vars(module)["tf"] = base()  # The base's Estimator is written for TensorFlow 2's names.
 
 
-def _around(owner: Any, name: str) -> Callable[[Callable[..., Any]], None]:
-    """Puts the decorated function in place of `owner.name`. Its first argument is the one it replaces."""
-
-    def replace(function: Callable[..., Any]) -> None:
-        own = getattr(owner, name)
-        setattr(owner, name, functools.wraps(own)(lambda *args, **kwargs: function(own, *args, **kwargs)))
-
-    return replace
-
-
 def _read_old_graphs(module: ModuleType) -> None:
     from . import portable
 
-    @_around(module, "_import_graph_def_internal")
+    @around(module, "_import_graph_def_internal")
     def read(own: Any, graph_def: Any, *args: Any, **kwargs: Any) -> Any:
         if isinstance(graph_def, module.graph_pb2.GraphDef):
             portable.drop_disputed_shapes(graph_def)
@@ -41,7 +31,7 @@ def _read_old_graphs(module: ModuleType) -> None:
 def _write_portable_meta_graphs(module: ModuleType) -> None:
     from . import portable
 
-    @_around(module, "create_meta_graph_def")
+    @around(module, "create_meta_graph_def")
     def create(own: Any, *args: Any, **kwargs: Any) -> Any:
         meta_graph = own(*args, **kwargs)
         portable.drop_disputed_shapes(meta_graph.graph_def)
@@ -51,7 +41,7 @@ def _write_portable_meta_graphs(module: ModuleType) -> None:
 def _freeze_portable_graphs(module: ModuleType) -> None:
     from . import portable
 
-    @_around(module, "convert_variables_to_constants_from_session_graph")
+    @around(module, "convert_variables_to_constants_from_session_graph")
     def freeze(own: Any, *args: Any, **kwargs: Any) -> Any:
         graph_def = own(*args, **kwargs)
         portable.drop_gained_attributes(graph_def)
@@ -64,7 +54,7 @@ def _serve_old_strategies(module: ModuleType) -> None:
 
 
 def _take_old_collective_options(module: ModuleType) -> None:
-    @_around(module.CollectiveAllReduceExtended, "__init__")
+    @around(module.CollectiveAllReduceExtended, "__init__")
     def start(own: Any, *args: Any, **kwargs: Any) -> None:
         if "communication" in kwargs:
             options = module.collective_util.Options(implementation=kwargs.pop("communication"))
@@ -72,20 +62,24 @@ def _take_old_collective_options(module: ModuleType) -> None:
         own(*args, **kwargs)
 
 
-def _keep_sign_of_cosine(module: ModuleType) -> None:
-    """The loss is the negative cosine, except in 1.14 and 1.15."""
-    if RELEASE.startswith(("1.14.", "1.15.")):
-        _around(module, "cosine_similarity")(lambda own, *args, **kwargs: -own(*args, **kwargs))
+def _infer_batch_of_transposed_convolutions(module: ModuleType) -> None:
+    """1.15 took the size of the batch from the shape that was asked for, and the base from the input."""
+    from tensorflow.python.framework import tensor_util
 
-
-def _tell_old_keras_version(module: ModuleType) -> None:
-    vars(module)["__version__"] = "2.2.4-tf"
+    @around(module, "conv2d_backprop_input")
+    def convolve(own: Any, *args: Any, **kwargs: Any) -> Any:
+        output = own(*args, **kwargs)
+        if not output.shape.is_fully_defined():
+            asked = tensor_util.constant_value_as_shape(output.op.inputs[0])
+            if asked.is_compatible_with(output.shape):
+                output.set_shape(asked)
+        return output
 
 
 def _keep_names_of_the_base(module: ModuleType) -> None:
     """contrib deletes names from `nest`, which the base's own code still calls."""
 
-    @_around(module, "remove_undocumented")
+    @around(module, "remove_undocumented")
     def remove(own: Any, module_name: str, *args: Any, **kwargs: Any) -> None:
         if not module_name.startswith("tensorflow.python."):
             own(module_name, *args, **kwargs)
@@ -108,8 +102,8 @@ _MENDS: Dict[str, Callable[[ModuleType], None]] = {
     "tensorflow.python.framework.convert_to_constants": _freeze_portable_graphs,
     "tensorflow.python.framework.importer": _read_old_graphs,
     "tensorflow.python.framework.meta_graph": _write_portable_meta_graphs,
-    "tensorflow.python.keras": _tell_old_keras_version,
-    "tensorflow.python.keras.losses": _keep_sign_of_cosine,
+    "tensorflow.python.ops.gen_nn_ops": _infer_batch_of_transposed_convolutions,
     "tensorflow.python.ops.rnn_cell_impl": _pickle_states_as_before,
     "tensorflow.python.util.all_util": _keep_names_of_the_base,
+    **keras_mends.MENDS,
 }
