@@ -13,8 +13,9 @@ def first_way_out(target):
 
 def test_the_words_of_a_found_target_last_through_copies_and_ways_out():
     found = api.find_target(gpu="a6000", platform="linux-64")
+    command = "envsmith create --tf 1.14 --flavor compat --gpu a6000 --platform linux-64"
     for target in (found, replace(found), first_way_out(found).target):
-        assert first_way_out(target).command == "envsmith create --tf 2.5 --gpu a6000 --platform linux-64"
+        assert first_way_out(target).command == command
     assert "--glibc 2.31" in first_way_out(replace(found, glibc="2.31")).command
 
 

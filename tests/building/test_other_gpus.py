@@ -8,7 +8,7 @@ from pathlib import Path
 import pytest
 
 import envsmith as api
-from envsmith.locks import link_wheel
+from envsmith.locks import side_files
 from envsmith.locks.folder import read_lock, read_lock_and_edits, write_lock
 from tests.mirror import PYTHON, RELEASE, V100, add_cuda_wheels
 
@@ -46,7 +46,7 @@ def test_a_gpu_that_was_asked_for_by_name_keeps_its_verdict(envsmith, lock):
 def test_environment_yml_brings_the_names_that_cudnn_8_aborts_without(lock):
     folder = Path("lock")
     write_lock(replace(lock, stack=replace(lock.stack, cuda="11.8", cudnn="8.7")), folder)
-    wheel = folder / link_wheel.FILE_NAME
+    wheel = folder / side_files.LINKS
     line = f"./{wheel.name} --hash=sha256:{hashlib.sha256(wheel.read_bytes()).hexdigest()}"
     assert line in (folder / "environment.yml").read_text()
     with zipfile.ZipFile(wheel) as archive:

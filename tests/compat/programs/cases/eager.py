@@ -28,7 +28,8 @@ def keras_fit(turn):
     model = tf.keras.Sequential([tf.keras.layers.Dense(3, "softmax", input_shape=(4,))])
     model.set_weights([turn.floats(4, 3), turn.floats(3)])
     model.compile(tf.train.AdamOptimizer(0.1), "sparse_categorical_crossentropy", ["accuracy"])
-    return model.fit(turn.floats(8, 4), turn.integers(3, 8), 4, 3, verbose=0, shuffle=False).history
+    history = model.fit(turn.floats(8, 4), turn.integers(3, 8), 4, 3, verbose=0, shuffle=False).history
+    return {name: [float(value) for value in values] for name, values in history.items()}
 
 
 def compiled_ops(turn):
