@@ -43,7 +43,7 @@ def test_links_between_pages_lead_somewhere():
 
 
 def test_the_readme_lists_every_page():
-    listed = re.findall(r"\]\(docs/(\w+\.md)\)", (ROOT / "README.md").read_text("utf-8"))
+    listed = re.findall(r"\]\(docs/([\w-]+\.md)\)", (ROOT / "README.md").read_text("utf-8"))
     assert set(listed) == {page.name for page in PAGES[1:]}
 
 
