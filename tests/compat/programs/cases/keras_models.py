@@ -33,8 +33,8 @@ def _convolutional(turn, keras):
     model = keras.models.Model(
         image, layers.Dense(3, activation="softmax")(layers.GlobalAveragePooling2D()(net))
     )
-    # Not Adam, which in Keras 2.2 reads its count of steps while it changes it.
-    model.compile("adadelta", "sparse_categorical_crossentropy", metrics=["accuracy"])
+    # Keras 2.2's other optimizers read their state while they change it, so 1.15 differs from itself.
+    model.compile("sgd", "sparse_categorical_crossentropy", metrics=["accuracy"])
     return _fitted(turn, keras, model, turn.floats(16, 8, 8, 3), turn.integers(3, 16, 1))
 
 
@@ -77,6 +77,14 @@ def built_in_convolutional(turn):
 
 def built_in_recurrent(turn):
     return _recurrent(turn, tf.keras)
+
+
+def built_in_settings(turn):
+    layers, metrics = tf.keras.layers, tf.keras.metrics
+    things = [layers.Conv1D(2, 1), layers.Conv2DTranspose(2, 1), layers.DepthwiseConv2D(1), layers.GRU(2)]
+    things += [layers.LSTM(2), layers.Embedding(2, 2), layers.Bidirectional(layers.SimpleRNN(2))]
+    things += [metrics.AUC(), metrics.SensitivityAtSpecificity(0.5), tf.keras.optimizers.Ftrl()]
+    return {type(each).__name__: " ".join(sorted(each.get_config())) for each in things}
 
 
 def built_in_subclass(turn):
