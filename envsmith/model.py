@@ -137,6 +137,14 @@ class Request(ReleasedRequest):
     folder: Path | None = None
     """The folder from which relative paths in `pip` start. None is the current one."""
     leeway: Leeway | None = None
+    compiler: bool | None = None
+    """Add nvcc, g++ and headers that suit the stack. None leaves that to a recipe or a project."""
+    nvcc: Path | None = None
+    """A site's own toolkit, or its nvcc, in place of a locked one. It implies `compiler`."""
+
+    @property
+    def wants_compiler(self) -> bool:
+        return bool(self.compiler or (self.nvcc and self.compiler is None))
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -193,6 +201,41 @@ class StackBuild:
 
 
 @dataclass(frozen=True, kw_only=True)
+class Compiler:
+    """The tools that compile extensions for a stack. One for the CPU has no nvcc."""
+
+    gcc: str
+    nvcc: str | None = None
+    source: str | None = None
+    """Where nvcc comes from, as people read it."""
+    declared: bool = False
+    """That source has never been tried."""
+    root: str | None = None
+    """Of nvcc's toolkit: from the prefix, or absolute for a site's own."""
+    static_runtime: bool = False
+    """nvcc is of a later CUDA than the stack, so each extension must hold that runtime itself."""
+    architectures: tuple[str, ...] = ()
+    """As 8.6, or 9.0+PTX where a GPU is newer than nvcc."""
+    conda: tuple[str, ...] = ()
+    wheels: tuple[str, ...] = ()
+    """The packages that it needs. A wheel is added only if the stack has none of that name."""
+
+    @property
+    def is_sites_own(self) -> bool:
+        return bool(self.root and self.root.startswith("/"))
+
+    def describe(self) -> str:
+        if not self.nvcc:
+            return f"g++ {self.gcc}"
+        where = self.root if self.is_sites_own else self.source
+        return f"nvcc {self.nvcc} from {where} and g++ {self.gcc}, for {' '.join(self.architectures)}"
+
+    def to_json(self) -> Json:
+        keys = ("nvcc", "gcc", "source", "declared", "static_runtime")
+        return {key: getattr(self, key) for key in keys} | {"architectures": list(self.architectures)}
+
+
+@dataclass(frozen=True, kw_only=True)
 class Stack(ReleasedStack):
     """A Python, a build of each framework and its CUDA libraries, with all that locking and wiring need."""
 
@@ -222,6 +265,7 @@ class Stack(ReleasedStack):
     """When this release was last built with this Python and these libraries, and trained on the CPU."""
     evidence: Evidence | None = None
     """None in a lock, since the matrix may know more when the lock is read."""
+    compiler: Compiler | None = None
 
     def __post_init__(self) -> None:
         # A program may give or replace the released fields alone, and the builds must then follow.
@@ -283,6 +327,7 @@ class Stack(ReleasedStack):
             "proven": self.proven and self.proven.isoformat(),
             "evidence": self.evidence,
             "frameworks": [build.to_json() for build in self.builds],
+            **({"compiler": self.compiler.to_json()} if self.compiler else {}),
         }
 
 

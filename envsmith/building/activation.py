@@ -46,6 +46,11 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
             f'if [ -n "${{LD_LIBRARY_PATH-}}" ]; then export LD_LIBRARY_PATH={lead}"$LD_LIBRARY_PATH"; fi'
         )
         off.append(f'if [ -n "${{LD_LIBRARY_PATH-}}" ]; then LD_LIBRARY_PATH=${{LD_LIBRARY_PATH#{lead}}}; fi')
+    if lock.stack.compiler:
+        from envsmith.building.compiling.hooks import compiler_hooks
+
+        more_on, more_off = compiler_hooks(lock, layout)
+        on, off = [*on, *more_on], [*off, *more_off]
     for event, lines in (("activate", on), ("deactivate", off)):
         write_text(layout.hooks(event) / "envsmith.sh", _HEADER + "".join(f"{line}\n" for line in lines))
 

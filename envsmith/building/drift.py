@@ -40,6 +40,8 @@ def find_drift(environment: Environment) -> Drift:
     locked_pypi = {each.name: each.version for each in lock.pypi}
     # A local project's version may change with its code, which is no drift.
     locked_pypi |= {each.name: pypi[each.name] for each in lock.pypi if not each.sha256 and each.name in pypi}
+    # An extension's build may add the CUDA or the framework's release to its version.
+    locked_pypi |= {name: pypi[name] for name in lock.compiled if name in pypi and "+" in pypi[name]}
     # A bridge comes with envsmith, so the lock has no version of it.
     if (bridge := bridge_of(lock.stack.build)) and not pypi.pop(bridge.distribution, None):
         changed.append(f"{bridge.distribution} is missing")
@@ -53,6 +55,10 @@ def find_drift(environment: Environment) -> Drift:
         added += [f"{name} {version}" for name, version in sorted(present.items()) if name not in locked]
     gone = [path for path in (layout.python, layout.activate) if not path.exists()]
     gone += broken_wiring(lock, layout)
+    if lock.stack.compiler:
+        from envsmith.building.compiling.toolkit import missing_from_toolkit
+
+        gone += missing_from_toolkit(lock, layout)
     changed += [f"{path.relative_to(layout.prefix)} is missing" for path in gone[:_SHOWN_LINKS]]
     if len(gone) > _SHOWN_LINKS:
         changed.append(f"{len(gone) - _SHOWN_LINKS} more links are missing")

@@ -1,8 +1,9 @@
 """From a lock to the files of an environment."""
 
-from contextlib import nullcontext
+from contextlib import nullcontext, suppress
 from dataclasses import replace
 from functools import partial
+from pathlib import Path
 
 from envsmith.building.executable_stack import clear_executable_stacks
 from envsmith.building.layout import Layout
@@ -12,10 +13,12 @@ from envsmith.building.python_setup import make_python_for_r, quote_prefix
 from envsmith.building.raised_pins import note_raised_pins
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
+from envsmith.errors import InputError
 from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Unpacked
 from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.packaging import packaging_facts
+from envsmith.model import Compiler, Finding
 from envsmith.solving.conda_install import install_conda
 from envsmith.solving.own_wheels import as_served_here
 from envsmith.system.credentials import with_credentials
@@ -29,8 +32,13 @@ _LARGE_MEGABYTES = 50
 
 def install(
     lock: Lock, layout: Layout, settings: Settings, progress: Progress, files: Unpacked | None, thorough: bool
-) -> None:
-    """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again."""
+) -> list[Finding]:
+    """With `files`, nothing is downloaded. If `thorough`, what comes from the cache is hashed again.
+
+    Returns the warnings on what was compiled.
+    """
+    compiler = lock.stack.compiler
+    site = _site_toolkit(compiler, settings, needed=files is None) if compiler else None
     if lock.stack.has_cuda:
         # NVIDIA's conda packages say this from their post-link scripts, which are not run.
         nvidia = packaging_facts()
@@ -40,8 +48,11 @@ def install(
         )
     served = lock.pypi if files else as_served_here(lock, settings)
     private = tuple(replace(each, url=with_credentials(each.url)) for each in served)
-    pypi = PypiInstaller(replace(lock, pypi=private), layout, settings, thorough=thorough)
-    with progress.step(f"Installing {len(lock.pypi)} PyPI packages", len(lock.pypi)) as advance:
+    # With a compiler, source packages wait until it and the frameworks are in place.
+    waiting = tuple(each for each in private if compiler and not files and each.is_source)
+    first = tuple(each for each in private if each not in waiting)
+    pypi = PypiInstaller(replace(lock, pypi=first), layout, settings, thorough=thorough)
+    with progress.step(f"Installing {len(first)} PyPI packages", len(first)) as advance:
         with nullcontext() if files else fetching_wheels(lock, settings):
             _install_conda(lock, layout, settings, progress, files, thorough)
         quote_prefix(layout)
@@ -52,12 +63,29 @@ def install(
 
         with scratch_in(settings.cache_dir) as scratch:
             pypi.install_wheels([Fetcher(lock, scratch, settings, progress).bridge_wheel()])
-    redact_origins(layout.site_packages)
     clear_executable_stacks(layout)
     note_raised_pins(lock.stack, layout.site_packages)
     wire(lock, layout)
+    findings = []
+    if compiler:
+        from envsmith.building.compiling.installing import install_sources
+        from envsmith.building.compiling.toolkit import make_toolkit
+
+        make_toolkit(lock, layout, site)
+        findings = install_sources(lock, waiting, layout, settings, progress) if waiting else []
+    redact_origins(layout.site_packages)
     write_pip_guard(lock, layout)
     make_python_for_r(layout)
+    return findings
+
+
+def _site_toolkit(compiler: Compiler, settings: Settings, *, needed: bool) -> Path | None:
+    """A pack has its extensions compiled, so it builds without the toolkit that compiled them."""
+    from envsmith.building.compiling.toolkit import find_site_toolkit
+
+    with nullcontext() if needed else suppress(InputError):
+        return find_site_toolkit(compiler, settings) if compiler.is_sites_own else None
+    return None
 
 
 def _install_conda(

@@ -54,6 +54,11 @@ class Layout:
         return self.shared / "cuda"
 
     @property
+    def toolkit(self) -> Path:
+        """The CUDA_HOME of an environment that has a compiler."""
+        return self.shared / "toolkit"
+
+    @property
     def python_for_r(self) -> Path:
         return self.shared / "r" / self.row.scripts / f"python{self.row.program_suffix}"
 

@@ -59,10 +59,18 @@ def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
 
 
 class PypiInstaller:
-    def __init__(self, lock: Lock, layout: Layout, settings: Settings, *, thorough: bool) -> None:
+    def __init__(
+        self,
+        lock: Lock,
+        layout: Layout,
+        settings: Settings,
+        *,
+        thorough: bool,
+        variables: dict[str, str] | None = None,
+    ) -> None:
         """Create this before any download. It notes the wheels already cached, to check them for damage."""
         self._lock, self._layout, self._thorough = lock, layout, thorough
-        self._uv = uv_for(lock.stack, settings)
+        self._uv, self._variables = uv_for(lock.stack, settings), variables
         self._cached = [
             each.name
             for each in lock.pypi
@@ -79,7 +87,7 @@ class PypiInstaller:
             ("git", "project", "editable"): [now, then],
         }
         indexed = [package for package in self._lock.pypi if package.from_index]
-        if self._installs_from_cache(indexed, then):
+        if indexed and self._installs_from_cache(indexed, then):
             advance(len(indexed))
             del groups["wheel",], groups["sdist",]
         for kinds, attempts in groups.items():
@@ -127,7 +135,7 @@ class PypiInstaller:
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             arguments = _install_arguments(packages, self._layout.python, Path(scratch))
             for options in attempts:
-                outcome = self._uv.run([*arguments, *options], Path(scratch))
+                outcome = self._uv.run([*arguments, *options], Path(scratch), self._variables)
                 if outcome.ok:
                     return
                 failures[any(each.startswith("--exclude-newer") for each in options)] = outcome.tail

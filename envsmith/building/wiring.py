@@ -8,6 +8,7 @@ import json
 import os
 import shutil
 from contextlib import suppress
+from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
@@ -123,7 +124,7 @@ def _main_links(lock: Lock, layout: Layout) -> dict[Path, Path]:
     beside = {_searched_by(file, layout) for each in patterns for file in layout.site_packages.glob(each)}
     folders = [*sorted(beside), layout.conda_libraries, layout.cuda_root / "lib"]
     # Windows has no RPATH. There the start-up script puts the DLLs' own folders on PATH.
-    files = [] if layout.windows else _cuda_libraries(lock, layout)
+    files = [] if layout.windows else cuda_libraries(lock, layout)
     links = {folder / file.name: file for file in files for folder in folders}
     for ptxas in layout.site_packages.glob(f"nvidia/*/bin/ptxas{layout.row.program_suffix}"):
         links |= dict.fromkeys((layout.cuda_root / "bin" / ptxas.name, layout.scripts / ptxas.name), ptxas)
@@ -148,7 +149,7 @@ def _searched_by(library: Path, layout: Layout) -> Path:
     return library.parent if library.parent in listed or not usable else usable[0]
 
 
-def _cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
+def cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
     chosen = {package.name for package in lock.stack.packages if package.source == "conda"}
     files: list[Path] = []
     for package in lock.conda:
@@ -158,6 +159,13 @@ def _cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
     files = [file for file in files if file.parent == layout.conda_libraries]
     # A metapackage's libraries are in the packages that it depends on.
     files += [file for name in _library_names(lock) if (file := layout.conda_libraries / name).exists()]
+    spare = _only_for_the_compiler(lock, layout)
     for folder in layout.wheel_libraries:
-        files += [file for file in sorted(folder.iterdir()) if not file.is_symlink()]
+        files += [file for file in sorted(folder.iterdir()) if not (file.is_symlink() or file in spare)]
     return list({file.name: file for file in files if file.match(layout.row.library_pattern)}.values())
+
+
+def _only_for_the_compiler(lock: Lock, layout: Layout) -> set[Path]:
+    site = layout.site_packages
+    found = (each for name in lock.for_compiler for each in distributions(name=name, path=[str(site)]))
+    return {site / file for each in found for file in each.files or ()}

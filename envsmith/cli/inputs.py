@@ -131,6 +131,8 @@ def _given(options: RequestOptions) -> Request:
         cuda=options.cuda,
         flavor=options.flavor,
         wheel=options.wheel,
+        compiler=options.compiler,
+        nvcc=options.nvcc,
         pip=tuple(options.pip or ()),
         conda=tuple(options.conda or ()),
         channels=tuple(options.channel or ()),

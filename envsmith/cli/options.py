@@ -94,6 +94,17 @@ class RequestOptions:
     exclude_newer: Annotated[
         str | None, option("--exclude-newer", "DATE", "Read PyPI as of this day, not the release's own time.")
     ] = None
+    compiler: Annotated[
+        bool | None,
+        Option(
+            "--compiler/--no-compiler",
+            help="Add nvcc, g++ and headers that suit the stack, and compile packages against it.",
+        ),
+    ] = None
+    nvcc: Annotated[
+        Path | None,
+        option("--nvcc", "PATH", "Compile with this site's own toolkit: its folder, or its nvcc."),
+    ] = None
     project: Annotated[
         str | None,
         option(

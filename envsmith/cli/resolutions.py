@@ -16,6 +16,8 @@ def describe_answer(resolution: Resolution) -> str:
                 ["cuDNN", " and ".join(dict.fromkeys(str(build.cudnn) for build in stack.builds))],
                 ["driver", f"{stack.min_driver} or later"],
             ]
+        if stack.compiler:
+            rows.append(["compiler", stack.compiler.describe()])
         if stack.evidence:
             rows.append(["evidence", stack.describe_evidence()])
         paragraphs.append("\n".join(f"  {line}" for line in output.table(rows).splitlines()))

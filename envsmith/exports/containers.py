@@ -33,6 +33,9 @@ def export_container(lock: Lock, engine: Engine, folder: Path, say: Say) -> None
     if is_windows(lock.target.platform):
         message = f"containers are Linux, and this lock is for {lock.target.platform}"
         raise InputError(message, hint="add --platform linux-64")
+    if (compiler := lock.stack.compiler) and compiler.is_sites_own:
+        message = f"an image's build cannot reach the toolkit in {compiler.root}"
+        raise InputError(message, hint="lock it with --compiler in place of --nvcc, or make a pack")
     nvidia = {}
     if lock.target.gpus:
         nvidia = {

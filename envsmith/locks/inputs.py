@@ -35,6 +35,8 @@ def describe_inputs(request: Request, target: Target) -> Json:
         "variables": dict(sorted(request.variables)),
         "pins": request.leeway
         and {"python": request.leeway.python or "any", "strict": str(request.leeway.strict).lower()},
+        "compiler": request.wants_compiler and "yes",
+        "nvcc": request.wants_compiler and request.nvcc and str(request.nvcc),
         "platform": target.platform,
         "capabilities": [str(each) for each in sorted({gpu.compute_capability for gpu in target.gpus})],
         "driver": target.driver if target.gpus else None,

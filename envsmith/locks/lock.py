@@ -51,6 +51,10 @@ class PypiPackage:
         return self.kind in ("wheel", "sdist")
 
     @property
+    def is_source(self) -> bool:
+        return self.kind != "wheel" and not (self.path.name if self.path else self.file_name).endswith(".whl")
+
+    @property
     def requirement(self) -> str:
         """Index packages go by version, not by URL, so that any mirror serves them."""
         if self.from_index:
@@ -92,14 +96,20 @@ class Lock:
     warnings: tuple[Note, ...] = ()
     projects: dict[str, list[str]] = field(default_factory=dict)
     """What each local project declared that it needs. In a pack, the hash of the wheel built of it."""
+    compiled: tuple[str, ...] = ()
+    """The source packages that are built in the environment, against its frameworks."""
+    for_compiler: tuple[str, ...] = ()
+    """The wheels that only the compiler needs. No framework may load their libraries."""
 
     def versions(self) -> dict[str, str]:
         """Each package's version, under a name that says where it comes from."""
         conda = {f"{package.name} (conda)": package.version for package in self.conda}
         bridged = {f"{b.framework} ({b.flavor})": b.release for b in self.stack.builds if b.runs_on}
+        compiler = {"(compiler)": self.stack.compiler.describe()} if self.stack.compiler else {}
         return (
             conda
             | bridged
+            | compiler
             | {
                 package.name: package.version + (f" @ {package.commit[:12]}" if package.commit else "")
                 for package in self.pypi

@@ -14,6 +14,7 @@ from envsmith.matrix.frameworks import bridge_of, framework_named
 from envsmith.matrix.platforms import is_arm, platforms
 from envsmith.model import (
     Capability,
+    Compiler,
     Gpu,
     Json,
     Note,
@@ -58,6 +59,8 @@ def write_metadata(lock: Lock) -> dict[str, str]:
     }
     if lock.projects:
         values["projects"] = lock.projects
+    if lock.stack.compiler:
+        values["compiling"] = {"compiled": lock.compiled, "for_compiler": lock.for_compiler}
     if lock.bridge_sources:
         values["bridge_sources"] = [
             {"name": each.name, "version": each.version, "url": each.url, "sha256": each.sha256}
@@ -69,7 +72,7 @@ def write_metadata(lock: Lock) -> dict[str, str]:
 
 def _format_of(lock: Lock) -> int:
     is_plain = list(lock.stack.releases) == [FRAMEWORK] and not lock.stack.build.runs_on
-    return 1 if is_plain and not is_arm(lock.target.platform) else 2
+    return 1 if is_plain and not (is_arm(lock.target.platform) or lock.stack.compiler) else 2
 
 
 def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
@@ -78,7 +81,7 @@ def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
     def value(key: str) -> Any:
         return json.loads(custom[_PREFIX + key])
 
-    pypi = value("pypi")
+    pypi, compiling = value("pypi"), json.loads(custom.get(f"{_PREFIX}compiling", "{}"))
     lock = Lock(
         name=str(value("name")),
         verdict=_one_of(get_args(Verdict), value("verdict")),
@@ -102,6 +105,8 @@ def read_metadata(custom: Mapping[str, str]) -> tuple[Lock, dict[str, Any]]:
             name: list(map(str, lines))
             for name, lines in json.loads(custom.get(f"{_PREFIX}projects", "{}")).items()
         },
+        compiled=_texts(compiling.get("compiled", [])),
+        for_compiler=_texts(compiling.get("for_compiler", [])),
     )
     return lock, dict(pypi["kinds"])
 
@@ -127,6 +132,7 @@ def _write_stack(stack: Stack) -> Json:
         "requirements": stack.requirements,
         "variables": stack.variables,
         "missing_channel": stack.missing_channel,
+        "compiler": stack.compiler and _write_compiler(stack.compiler),
     }
     return {key: value for key, value in written.items() if value}
 
@@ -194,8 +200,32 @@ def _read_stack(data: Json) -> Stack:
         requirements=_texts(data.get("requirements", [])),
         variables=tuple((name, text) for name, text in map(_texts, data.get("variables", []))),
         missing_channel=_text_or_none(data.get("missing_channel")),
+        compiler=_read_compiler(data["compiler"]) if "compiler" in data else None,
         **released_fields(builds),
     )
+
+
+def _write_compiler(compiler: Compiler) -> Json:
+    return compiler.to_json() | {"root": compiler.root, "conda": compiler.conda, "wheels": compiler.wheels}
+
+
+def _read_compiler(data: Json) -> Compiler:
+    compiler = Compiler(
+        gcc=_as(str, data["gcc"]),
+        nvcc=_text_or_none(data["nvcc"]),
+        source=_text_or_none(data["source"]),
+        declared=_as(bool, data["declared"]),
+        root=_text_or_none(data["root"]),
+        static_runtime=_as(bool, data["static_runtime"]),
+        architectures=_texts(data["architectures"]),
+        conda=_texts(data["conda"]),
+        wheels=_texts(data["wheels"]),
+    )
+    for each in compiler.architectures:
+        Capability.parse(each.removesuffix("+PTX"))
+    if compiler.nvcc and not (compiler.root and compiler.architectures):
+        raise ValueError("the compiler lacks its root or its architectures")
+    return compiler
 
 
 def _read_package(data: Json) -> Package:

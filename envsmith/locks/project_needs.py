@@ -29,7 +29,7 @@ def changed_needs(lock: Lock) -> list[str]:
             changes += [f"{name} no longer needs {line}" for line in before if line not in now]
         else:
             # Release 0.1.0 did not note what was declared, so only what the lock lacks can tell.
-            changes += [f"{name} now needs {line}" for line in declared.certain if _lacks(lock, line)]
+            changes += [f"{name} now needs {line}" for line in declared.certain if lacks(lock, line)]
     return changes
 
 
@@ -43,7 +43,7 @@ def forget_outdated(lock: Lock, settings: Settings) -> bool:
     names = [
         name
         for name, declared in _read(lock).items()
-        if any(_lacks(lock, line) for line in (*declared.certain, *declared.likely))
+        if any(lacks(lock, line) for line in (*declared.certain, *declared.likely))
     ]
     if names:
         Uv(settings).forget(names)
@@ -71,7 +71,7 @@ def _extras(package: PypiPackage, lock: Lock) -> set[str]:
     }
 
 
-def _lacks(lock: Lock, line: str) -> bool:
+def lacks(lock: Lock, line: str) -> bool:
     try:
         needed = Requirement(line)
     except InvalidRequirement:

@@ -167,6 +167,7 @@ def _cuda(row: Json) -> Cuda:
         version=row["cuda"],
         own_driver={name: row[f"driver_{each.system}"] for name, each in platforms().items()},
         least_driver={name: row[f"least_driver_{each.system}"] for name, each in platforms().items()},
+        oldest_gpu=Capability.parse(row["oldest_gpu"]),
         newest_gpu=Capability.parse(row["newest_gpu"]),
         ptx_isa=row["ptx_isa"],
         libraries_survive_ptx=row["libraries_survive_ptx"] == "yes",

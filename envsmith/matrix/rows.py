@@ -53,6 +53,7 @@ class Cuda(NamedTuple):
     own_driver: dict[Platform, str]
     least_driver: dict[Platform, str]
     """The oldest driver that runs it, by NVIDIA's minor-version compatibility."""
+    oldest_gpu: Capability
     newest_gpu: Capability
     ptx_isa: str
     libraries_survive_ptx: bool

@@ -19,7 +19,7 @@ from envsmith.system.yaml_tree import Entry, Mapping, Node, Scalar, Sequence, is
 
 KEYS = (
     *("version", "name", "description", *FRAMEWORKS, "python", "cuda", "flavor", "wheel"),
-    *("pip", "conda", "channels", "pins", "exclude_newer", "variables", "targets"),
+    *("pip", "conda", "channels", "pins", "exclude_newer", "compiler", "variables", "targets"),
 )
 TARGET_KEYS = ("gpu", "driver", "platform", "glibc")
 MAX_TARGETS = 100
@@ -56,6 +56,7 @@ class RecipeReader:
             conda=self._many(top, "conda", requirements.check_conda),
             channels=self._many(top, "channels", self._channel),
             exclude_newer=self._one(top, "exclude_newer", parse_day),
+            compiler=self._one(top, "compiler", versions.flag),
             variables=self._variables(top),
             folder=self._path.parent,
             options=options,

@@ -53,6 +53,7 @@ class Recipe:
             "channels": list(map(redact, request.channels)),
             "pins": "flexible" if request.leeway else "strict",
             "exclude_newer": request.exclude_newer and request.exclude_newer.isoformat(),
+            "compiler": request.wants_compiler,
             "variables": dict(request.variables),
             "targets": {name: target.to_json() for name, target in self.targets.items()},
         }

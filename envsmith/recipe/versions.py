@@ -50,7 +50,7 @@ def format_of(request: Request, targets: Iterable[Target]) -> str:
     first_format = list(request.releases) == [FRAMEWORK] and not any(
         is_arm(each.platform) for each in targets
     )
-    return "1" if first_format and not (flavor and flavor.bridge) else "2"
+    return "1" if first_format and not (flavor and flavor.bridge) and not request.wants_compiler else "2"
 
 
 def release(framework: Framework, text: str) -> str:
@@ -81,6 +81,14 @@ def pins(text: str) -> str:
     if text.lower() not in ("strict", "flexible"):
         raise InputError(f'"{text}" is neither strict nor flexible', hint="strict is the default")
     return text.lower()
+
+
+def flag(text: str) -> bool:
+    if text.lower() not in ("true", "yes", "on", "false", "no", "off"):
+        raise InputError(
+            f'"{text}" is neither true nor false', hint="envsmith chooses the versions; write true"
+        )
+    return text.lower() in ("true", "yes", "on")
 
 
 def _range(text: str, of: str, hint: str) -> str:

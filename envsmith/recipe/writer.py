@@ -68,6 +68,11 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
         _many("channels", channels, "bioconda", "conda channels to search after conda-forge."),
         _one("pins", flexible, "flexible", "flexible lets a pin above give way when it cannot be had."),
         _one("exclude_newer", day, "2021-06-30", "Read PyPI as of this day, not the release's own time."),
+        *(
+            ["# Adds nvcc, g++ and headers that suit the stack.\ncompiler: true"]
+            if request.wants_compiler
+            else []
+        ),
         "# Set in the environment.\n"
         + (f"variables:{variables}" if variables else f"# variables: {{{examples.variable}}}"),
         "# A lock is made for each kind of machine: gpu (or none), and perhaps driver, platform and glibc.\n"

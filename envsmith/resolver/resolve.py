@@ -130,6 +130,10 @@ def judge_stack(stack: Stack, target: Target, matrix: Matrix) -> Resolution:
     plans = plans_of(stack, target.platform, matrix)
     answer = _judged(stack, plans, target, matrix)
     warnings = () if answer.reasons else _cautions(plans, stack, target, matrix)
+    if stack.compiler:
+        from envsmith.resolver.compilers import compiler_warnings
+
+        warnings += tuple(compiler_warnings(stack))
     return replace(answer, stack=with_evidence(stack, target, matrix), warnings=warnings, rules=())
 
 

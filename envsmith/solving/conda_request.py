@@ -52,6 +52,7 @@ class CondaRequest:
         _check_none_needs_its_script(map(name_of, asked))
         specs = [f"python {self._stack.python}.*", "pip", *map(self._spec, self._cuda), *asked]
         specs += [_of_variant(build.distribution, f"=={build.release}", build) for build in self._builds]
+        specs += self._stack.compiler.conda if self._stack.compiler else ()
         pinned = {name_of(spec) for spec in asked if name_of(spec) != spec}
         companions = [each for each in map(Requirement, self._stack.companions) if each.name not in pinned]
         limits = [*map(Requirement, self._stack.bounds), *companions, *needs]

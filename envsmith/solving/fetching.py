@@ -3,7 +3,7 @@
 import hashlib
 import runpy
 import shutil
-from collections.abc import Iterator
+from collections.abc import Collection, Iterator
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import replace
 from pathlib import Path
@@ -35,8 +35,8 @@ class Fetcher:
         self._lock, self._folder, self._settings, self._progress = lock, folder, settings, progress
         self._session = open_session(settings)
 
-    def everything(self, *, portable: bool) -> Unpacked:
-        lock = self._lock
+    def everything(self, *, portable: bool, but: Collection[str] = ()) -> Unpacked:
+        lock = replace(self._lock, pypi=tuple(each for each in self._lock.pypi if each.name not in but))
         total = sum(lock.megabytes.values()) << 20
         with (
             self._progress.step("Downloading", total or None, in_bytes=True) as advance,

@@ -29,6 +29,7 @@ from envsmith.solving.pypi_requirements import (
     user_requirements,
 )
 from envsmith.solving.recent import is_recent, note_asked
+from envsmith.solving.stand_ins import write_stand_ins
 from envsmith.solving.stubs import stub_constraints
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.secrets import redact
@@ -44,6 +45,7 @@ class PypiSolution:
     packages: tuple[PypiPackage, ...]
     sizes: dict[str, int]
     beyond_pip: tuple[str, ...]
+    for_compiler: tuple[str, ...]
 
 
 class PypiSolver:
@@ -63,6 +65,7 @@ class PypiSolver:
         self._stack, self._platform = stack, platform
         self._interpreter, self._settings, self._scratch = interpreter, settings, scratch
         self._uv = uv_for(stack, settings)
+        self._stand_ins = write_stand_ins(stack, scratch)
         self._kept = list(previous.pypi) if previous else []
         self.warnings: list[Note] = []
         self._own = OwnWheels(stack, platform, self._kept, settings)
@@ -135,8 +138,10 @@ class PypiSolver:
                 self.warnings.append(Note(code="needs-compiler", message=message))
                 break
         found = self._own.in_place_of_stubs(found)
-        if self._apart:
-            found = sorted([*found, *self._solve_apart(python)], key=lambda each: each[0].name)
+        wheels = map(Requirement, self._stack.compiler.wheels if self._stack.compiler else ())
+        for_compiler = [each for each in wheels if all(each.name != package.name for package, _ in found)]
+        if apart := [*self._apart, *map(str, for_compiler)]:
+            found = sorted([*found, *self._solve_apart(apart, python)], key=lambda each: each[0].name)
         packages = tuple(package for package, _ in found if package.name not in provided)
         everything = tuple(sorted([*packages, base.wheel], key=lambda each: each.name)) if base else packages
         for package in everything:
@@ -146,11 +151,12 @@ class PypiSolver:
         unlistable = {package.name for package, _ in found if package.name in others}
         unlistable |= {each.name for each in packages if not each.from_index and each.kind != "url"}
         overruled = {each.name for each in self._overrides}
-        beyond_pip = self._with_dependents(unlistable | overruled, packages, python)
+        beyond_pip = self.with_dependents(unlistable | overruled, packages, python)
         return PypiSolution(
             packages=everything,
             sizes={each.name: size for each, size in found} | ({base.wheel.name: base.size} if base else {}),
             beyond_pip=tuple(sorted(beyond_pip - provided.keys() - overruled)),
+            for_compiler=tuple(each.name for each in for_compiler),
         )
 
     def _attempt_with_own_wheels(
@@ -170,11 +176,11 @@ class PypiSolver:
             if not needed:
                 return found
 
-    def _solve_apart(self, python: str) -> list[tuple[PypiPackage, int]]:
-        (self._scratch / "apart.in").write_text("\n".join(self._apart), encoding="utf-8")
+    def _solve_apart(self, lines: list[str], python: str) -> list[tuple[PypiPackage, int]]:
+        (self._scratch / "apart.in").write_text("\n".join(lines), encoding="utf-8")
         answer = self._scratch / "pylock.apart.toml"
         options = ["apart.in", "--no-deps", *self._for_target(python), "--output-file", answer.name]
-        self._uv.solve(options, self._scratch)
+        self._uv.solve([*options, *self._stand_ins.options], self._scratch, self._stand_ins.variables)
         return pylock.read_pylock(answer, self._stack, self._platform)
 
     def _solve_base(self, python: str) -> Base:
@@ -234,7 +240,9 @@ class PypiSolver:
         arguments += [*self._for_target(python), *more]
         arguments += [f"--only-binary={name}" for name in sorted(self._wheels_only)]
         arguments += cutoff_arguments(self.cutoff.day, self.cutoff.lifted)
-        return self._uv.solve(arguments, self._scratch)
+        return self._uv.solve(
+            [*arguments, *self._stand_ins.options], self._scratch, self._stand_ins.variables
+        )
 
     def _for_target(self, python: str) -> list[str]:
         arguments = ["--python", str(self._interpreter), "--python-version", python, "--no-header"]
@@ -282,7 +290,7 @@ class PypiSolver:
         self.cutoff.lift_further(name)
         return True
 
-    def _with_dependents(self, names: set[str], packages: tuple[PypiPackage, ...], python: str) -> set[str]:
+    def with_dependents(self, names: set[str], packages: tuple[PypiPackage, ...], python: str) -> set[str]:
         """pip installs whatever a listed package requires, so those cannot be listed either."""
         if not names:
             return names

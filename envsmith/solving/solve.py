@@ -14,7 +14,7 @@ from packaging.version import Version
 from envsmith.errors import IncompatibleError, Report, SolveError, Unsatisfiable
 from envsmith.locks.environment_file import left_out_warning
 from envsmith.locks.inputs import describe_inputs
-from envsmith.locks.lock import Lock
+from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.locks.withheld_tokens import token_warning
 from envsmith.matrix.frameworks import bridge_of
 from envsmith.matrix.load import Matrix
@@ -144,24 +144,29 @@ def _solve(
             original=resolution.request if request.leeway else None,
         )
         records, solution = _agree(partial(conda.solve, request.conda), records, pypi, request.leeway)
+        compiled, beyond_pip = tuple[str, ...](), set(solution.beyond_pip)
+        if stack.compiler:
+            from envsmith.solving.sources import packages_to_compile
+
+            so_far = _lock_of(resolution, solution.packages)
+            compiled = packages_to_compile(so_far, settings, progress)
+            # pip would build them apart from the framework, and fail.
+            beyond_pip |= pypi.with_dependents(set(compiled), solution.packages, stack.python)
     with_more = conda.with_add_ons(request, (Requirement(p.name) for p in solution.packages if p.from_index))
     if set(with_more.conda) != set(request.conda):
         return _solve(resolution, conda, previous, settings, progress, with_more)
     extra_index = uv_for(stack, settings).nvidia_index
     sizes = solution.sizes | {record.name.normalized: record.size or 0 for record in records}
-    lock = Lock(
-        name="",
-        verdict=resolution.verdict,
-        target=target,
-        stack=stack,
-        inputs={},
+    lock = replace(
+        _lock_of(resolution, solution.packages),
         channels=tuple(redact(channel) for channel in conda.channels),
         conda=tuple(sorted(map(locked, records), key=lambda package: package.name)),
-        pypi=solution.packages,
         bridge_sources=bridge_sources(bridge, settings) if (bridge := bridge_of(stack.build)) else (),
         cutoff=pypi.cutoff.day,
         lifted=dict(sorted(pypi.cutoff.lifted.items())),
-        beyond_pip=solution.beyond_pip,
+        beyond_pip=tuple(sorted(beyond_pip)),
+        compiled=compiled,
+        for_compiler=solution.for_compiler,
         extra_index=extra_index and redact(extra_index),
         megabytes={package: size >> 20 for package, size in sorted(sizes.items()) if size >> 20},
     )
@@ -170,6 +175,15 @@ def _solve(
 
         check_no_compiler_is_needed(lock, settings, progress)
     return replace(lock, warnings=(*pypi.warnings, *left_out_warning(lock), *token_warning(lock)))
+
+
+def _lock_of(resolution: Resolution, pypi: tuple[PypiPackage, ...]) -> Lock:
+    """Enough of one to fetch its PyPI packages."""
+    verdict, target, stack = resolution.verdict, resolution.target, resolution.stack
+    assert stack
+    return Lock(
+        name="", verdict=verdict, target=target, stack=stack, inputs={}, channels=(), conda=(), pypi=pypi
+    )
 
 
 def _is_of_the_same_time(previous: Lock, request: Request, stack: Stack) -> bool:

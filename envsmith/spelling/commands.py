@@ -11,6 +11,7 @@ from envsmith.system.shell import command_line
 
 NO_WHEEL = "none"
 _CLEARED = {"--flavor": "none", "--wheel": NO_WHEEL, "--python": "any", "--cuda": "any"}
+_COMPILER = {True: "--compiler", False: "--no-compiler"}
 
 
 def request_options(request: Request) -> Options:
@@ -21,11 +22,13 @@ def request_options(request: Request) -> Options:
         "--python": request.python,
         "--cuda": request.cuda,
         "--exclude-newer": request.exclude_newer,
+        "--nvcc": request.nvcc,
     }
     several = {"--pip": request.pip, "--conda": request.conda, "--channel": request.channels}
     return (
         *((option, str(value)) for option, value in single.items() if value),
         *((option, value) for option, values in several.items() for value in values),
+        *([(_COMPILER[request.compiler], "")] if request.compiler is not None else []),
     )
 
 
@@ -85,5 +88,9 @@ def _beside_file(original: Request, changed: Request) -> Options:
         changes["--flavor"] = changed.flavor  # A release overrules all that a project says of its framework.
     if changed.leeway and not changed.leeway.strict:
         changes["--strict"] = None
+    if changed.nvcc != original.nvcc:
+        changes["--nvcc"] = None
+    if changed.compiler is not None and changed.compiler != original.compiler:
+        changes |= {_COMPILER[changed.compiler]: "", _COMPILER[not changed.compiler]: None}
     channels = (("--channel", each) for each in changed.channels if each not in original.channels)
     return (*with_options(original.options or (), changes), *channels)

@@ -20,7 +20,7 @@ NO_INDEX = "none"
 """In place of the address of a framework's own index, this says that it must not be asked."""
 _FOLDER_KEYS = ("cache_dir", "envs_dir")
 _URL_KEYS = ("conda_mirror", "channel_alias", "pypi_index", "nvidia_index", "torch_index", "proxy")
-_KEYS = (*_FOLDER_KEYS, *_URL_KEYS, "no_proxy", "ca_bundle", "credentials")
+_KEYS = (*_FOLDER_KEYS, *_URL_KEYS, "no_proxy", "ca_bundle", "credentials", "nvcc")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -43,6 +43,8 @@ class Settings:
     proxy: str | None = None
     no_proxy: str | None = None
     ca_bundle: Path | None = None
+    nvcc: Path | None = None
+    """This site's toolkit, for locks that were made with another machine's."""
     reuse_answers: bool = True
     """Whether solving may go by what the servers said minutes ago."""
     answers: Once[Any] = field(default_factory=Once, compare=False, repr=False)
@@ -103,7 +105,7 @@ def load_settings() -> Settings:
     servers = [*mirrors.values(), *(values[key] for key in _URL_KEYS if key in values and key != "proxy")]
     credentials.configure([*servers, *map(_with_a_credential, values.pop("credentials", "").split())])
     values.setdefault("cache_dir", platformdirs.user_cache_dir("envsmith", False))
-    values |= {key: _path(values[key]) for key in (*_FOLDER_KEYS, "ca_bundle") if key in values}
+    values |= {key: _path(values[key]) for key in (*_FOLDER_KEYS, "ca_bundle", "nvcc") if key in values}
     if "ca_bundle" in values and not values["ca_bundle"].is_file():
         raise InputError(f"the CA bundle {values['ca_bundle']} does not exist", hint="correct ca_bundle")
     return Settings(data_dir=data_dir(), conda_mirrors=tuple(mirrors.items()), **values)
@@ -143,7 +145,7 @@ def _read_config() -> dict[str, Any]:
     if faults:
         hint = f"the keys are {', '.join(_KEYS)} and the table conda_mirrors"
         raise InputError("\n".join(f"{path}: {fault}" for fault in faults), hint=hint)
-    for key in config.keys() & {*_FOLDER_KEYS, "ca_bundle"}:
+    for key in config.keys() & {*_FOLDER_KEYS, "ca_bundle", "nvcc"}:
         config[key] = str(path.parent / configured_path(config[key]))
     return {key: value for key, value in config.items() if value}
 

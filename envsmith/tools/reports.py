@@ -33,6 +33,12 @@ _CAUSES: tuple[tuple[str, type[ToolError], str, str], ...] = (
         CHECK_THE_NETWORK,
     ),
     (
+        r"No module named '?(torch|tensorflow|jax)\b|CUDA_HOME environment variable is not set",
+        NotInstalled,
+        "needs-compiler",
+        "its build needs a framework or CUDA; ask for that framework, and add --compiler to build it there",
+    ),
+    (
         "failed to (download and )?build ",
         NotInstalled,
         "",

@@ -35,10 +35,12 @@ class Uv:
     """A package's name, version and requirements, which uv takes in place of what the package says."""
     nvidia_index: str | None = None
 
-    def solve(self, options: Command, scratch: Path) -> dict[str, set[str]]:
+    def solve(
+        self, options: Command, scratch: Path, variables: Mapping[str, str] | None = None
+    ) -> dict[str, set[str]]:
         """Writes the output file. If that has a line for each package, returns the dependents of each."""
         # Solving writes only to `scratch` and uv's own cache, so one that is left running harms nothing.
-        with self.start(["pip", "compile", "--no-sources", *options], scratch, tied=False) as wait:
+        with self.start(["pip", "compile", "--no-sources", *options], scratch, variables, tied=False) as wait:
             outcome = wait(None)
         if outcome.ok:
             lines = re.findall(r"^([\w.-]+)[= ].*# via (.*)$", outcome.stdout, re.MULTILINE)

@@ -65,6 +65,8 @@ def as_request(value: object, name: str) -> Request:
         variables=several(_as_variable, variables, "Request.variables"),
         name=optional(as_text, value.name, "Request.name"),
         folder=optional(as_path, value.folder, "Request.folder"),
+        compiler=optional(_as_flag, value.compiler, "Request.compiler"),
+        nvcc=optional(as_path, value.nvcc, "Request.nvcc"),
     )
 
 
@@ -110,6 +112,12 @@ def _as_capability(value: object, name: str) -> Capability:
 def _as_text_or_path(value: object, name: str) -> str:
     # A bare folder's name would be taken for that of a package or a channel.
     return str(as_path(value, name).absolute()) if isinstance(value, os.PathLike) else as_text(value, name)
+
+
+def _as_flag(value: object, name: str) -> bool:
+    if not isinstance(value, bool):
+        raise wrong(name, value, "True or False")
+    return value
 
 
 def _as_day(value: object, name: str) -> date:

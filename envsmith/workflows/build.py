@@ -11,6 +11,7 @@ from typing import TYPE_CHECKING
 from envsmith.building import known_prefixes, transaction
 from envsmith.building.activation import write_activation
 from envsmith.building.carrying import SetAside
+from envsmith.building.compiling.toolkit import check_prefix_suits_gcc
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import (
     OWN_FOLDER,
@@ -45,6 +46,7 @@ from envsmith.verifying.cpu import check_all_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.imports import check_imports
 from envsmith.verifying.subject import Subject
+from envsmith.workflows.extensions import check_after_build
 from envsmith.workflows.host import objections_here
 from envsmith.workflows.resolving import current_matrix
 
@@ -124,6 +126,8 @@ def check_prefix(prefix: Path, stack: Stack) -> None:
     if re.search("[\ud800-\udfff]", str(prefix)):  # How Python holds bytes that it could not decode.
         hint = f"use a UTF-8 locale (LC_ALL=C.UTF-8), or {hint}"
         raise InputError(f"{prefix} is not UTF-8 text here", hint=hint)
+    if stack.compiler:
+        check_prefix_suits_gcc(prefix)
     for build in stack.builds:
         longest_path = wiring_of(build.framework).longest_path
         if len(str(prefix)) > (limit := longest_prefix(longest_path)):
@@ -261,7 +265,7 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
     lock, layout = order.lock, order.layout
     import_writer_meanwhile()
     with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
-        install(lock, layout, settings, progress, files, thorough=order.check)
+        warnings = install(lock, layout, settings, progress, files, thorough=order.check)
     write_activation(lock, layout, order.name)
     write_lock(lock, order.prefix / OWN_FOLDER)
     note_written(lock, layout)
@@ -272,12 +276,15 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
         message = "\n".join(["the new environment failed its checks, so the build was undone.", *lines])
         hint = "drop or pin the package that the error names; --no-verify keeps the environment to look into"
         raise BuildError(message, hint=hint, code=errors[0].code)
-    return findings
+    return (*findings, *warnings)
 
 
 def _check_cpu(lock: Lock, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
     with progress.step("Checking that it trains"):
         findings = tuple(each for found in check_all_on_cpu(subjects_of(lock, layout)) for each in found)
+    if not _errors(findings):
+        with progress.step("Checking the compiler and extensions") if lock.stack.compiler else nullcontext():
+            findings += tuple(check_after_build(lock, layout))
     if not _errors(findings) and not any(each.code == "check-remaining" for each in findings):
         with suppress(OSError):  # A read-only environment gets no mark, and is checked each time.
             verified_mark(layout.prefix).touch()

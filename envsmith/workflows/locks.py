@@ -108,6 +108,8 @@ def _is_altered(asked: Asked) -> bool:
 def _check_foreign(lock: Lock, root: Path) -> None:
     for package in lock.pypi:
         safety.check_inside(package.path, root, str(package.path))
+    if (compiler := lock.stack.compiler) and compiler.is_sites_own:
+        safety.check_inside(Path(str(compiler.root)), root, str(compiler.root))
     for name, _ in lock.variables:
         safety.check_variable(name, foreign=True)
 

@@ -45,7 +45,7 @@ def matrix_for(request: Request) -> Matrix:
 
 def resolve_request(request: Request, target: Target, *, alternatives: bool = True) -> Resolution:
     matrix = matrix_for(request)
-    resolution = with_commands(resolver.resolve(request, target, matrix, alternatives=alternatives))
+    resolution = with_commands(_resolve(request, target, matrix, alternatives=alternatives))
     if index := _switched_off(resolution):
         why = f"{index.title} is switched off by the setting {index.setting}"
         resolution = without_own_indexes(resolution, why, alternatives=alternatives)
@@ -56,6 +56,19 @@ def resolve_request(request: Request, target: Target, *, alternatives: bool = Tr
         elsewhere = _other_partitions(request, target, matrix)
         return replace(resolution, warnings=(*resolution.warnings, *elsewhere))
     return resolution
+
+
+def _resolve(request: Request, target: Target, matrix: Matrix, *, alternatives: bool) -> Resolution:
+    plain = resolver.resolve(request, target, matrix, alternatives=alternatives)
+    if plain.stack and request.conda:
+        from envsmith.resolver.compilers import hand_made_warnings
+
+        plain = replace(plain, warnings=(*plain.warnings, *hand_made_warnings(request)))
+    if not request.wants_compiler:
+        return plain
+    from envsmith.workflows.compilers import resolve_with_compiler
+
+    return resolve_with_compiler(plain, matrix, alternatives=alternatives)
 
 
 def on_this_processor(request: Request, target: Target) -> Target:
@@ -74,7 +87,7 @@ def without_own_indexes(wished: Resolution, why: str, *, alternatives: bool = Tr
     Where no other build serves, the stack stays, since the site may build from a lock or a pack.
     """
     matrix = matrix_for(wished.request).without_own_indexes()
-    other = with_commands(resolver.resolve(wished.request, wished.target, matrix, alternatives=alternatives))
+    other = with_commands(_resolve(wished.request, wished.target, matrix, alternatives=alternatives))
     builds = wished.stack.builds_from("index") if wished.stack else ()
     if not builds:
         return replace(wished, alternatives=other.alternatives)
@@ -118,7 +131,7 @@ def _other_partitions(request: Request, target: Target, matrix: Matrix) -> tuple
     for name, partition in partition_targets().items():
         options = with_options(target.options, dict(partition.options))
         there = replace(target, gpus=partition.gpus, options=options)
-        if resolver.resolve(request, there, matrix, alternatives=False).stack:
+        if _resolve(request, there, matrix, alternatives=False).stack:
             commands[name] = command_for("create", request, request, there)
     message = f"It does run on the Slurm partition{'s' * (len(commands) > 1)} {', '.join(commands)}."
     note = Note(code="runs-on-other-partitions", message=message, evidence=tuple(commands.values()))

@@ -19,12 +19,15 @@ from envsmith.system.shell import command_line
 from envsmith.system.versions import at_least, numbers
 from envsmith.verifying import presence
 from envsmith.verifying.cpu import check_all_on_cpu, remaining
+from envsmith.verifying.extensions import Host as ExtensionHost
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.gpu_memory import memory_findings
 from envsmith.verifying.inspection import Inspection, inspect
 from envsmith.verifying.installation import read_installations
 from envsmith.verifying.installed_build import InstalledBuild
 from envsmith.verifying.subject import Subject, naming
+from envsmith.verifying.toolchain import check_compiler
+from envsmith.workflows.extensions import check_installed
 from envsmith.workflows.resolving import current_matrix
 
 _ORDER = ("error", "warning", "info")
@@ -56,6 +59,7 @@ def verify_environment(
         inspections = _inspect_all(presence.builds_to_check(installations, locked, matrix), target, matrix)
     findings += skipped_scripts(prefix) if record_path(prefix).is_file() else ()
     findings += _run(inspections, target, host, progress) if inspections else ()
+    findings += _extensions(inspections, ours, target, findings, progress) if inspections else ()
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
     return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _ORDER.index(finding.severity)))
@@ -99,6 +103,25 @@ def _run(inspections: list[Inspection], target: Target, host: Host, progress: Pr
     present = {gpu.compute_capability for gpu in here.gpus}
     if with_kernels and (absent := [g.name for g in target.gpus if g.compute_capability not in present]):
         yield remaining(f"Nothing was computed on {' or '.join(absent)}", subjects[0])
+
+
+def _extensions(
+    inspections: list[Inspection],
+    ours: Environment | None,
+    target: Target,
+    so_far: list[Finding],
+    progress: Progress,
+) -> list[Finding]:
+    hosts = [
+        ExtensionHost(_subject(each, target, target), folder, each.build.cuda)
+        for each in inspections
+        if (folder := each.installation.folder)
+    ]
+    imports = any(each.code == "trains" for each in so_far) and all(e.code != "import-failed" for e in so_far)
+    lock, packages = ours.lock if ours else None, inspections[0].installation.packages
+    with progress.step("Checking its extensions"):
+        own = [check_compiler(ours.lock, ours.layout)] if ours and ours.lock.stack.compiler else []
+        return own + check_installed(packages, hosts, target, lock, load=imports)
 
 
 def _subject(inspection: Inspection, target: Target, here: Target) -> Subject:

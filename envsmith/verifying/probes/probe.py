@@ -25,6 +25,8 @@ def run_step(step: str, libraries: "list[str]") -> Any:
         return {"version": str(framework.__version__), "file": framework.__file__}
     if step == "libraries":
         return _imported("probe_libraries").load_all(partial(own.load_library, framework), libraries)
+    if step == "extensions":
+        return _imported("probe_extensions").load_all(partial(own.load_extension, framework), libraries)
     if step == "train":
         return _imported("probe_training").train_save_reload(framework)
     if step.startswith("with-"):

@@ -1,5 +1,6 @@
 """How the probe imports JAX, and has it open a library."""
 
+import ctypes
 import glob
 import os
 import sys
@@ -40,3 +41,7 @@ def load_library(jax: Any, name: str) -> None:
         except OSError as error:
             errors.append(error)
     raise errors[0] if errors else OSError("JAX has no CUDA plugin")
+
+
+def load_extension(jax: Any, path: str) -> None:
+    ctypes.CDLL(path)

@@ -11,3 +11,7 @@ def imported() -> Any:
 
 def load_library(tf: Any, name: str) -> None:
     tf.load_op_library(name)
+
+
+def load_extension(tf: Any, path: str) -> None:
+    tf.load_op_library(path)

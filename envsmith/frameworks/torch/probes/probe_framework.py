@@ -22,3 +22,7 @@ def load_library(torch: Any, name: str) -> None:
     if "cudnn" in name:
         # It raises if this cuDNN is older than the one that PyTorch was compiled with.
         torch.backends.cudnn.version()
+
+
+def load_extension(torch: Any, path: str) -> None:
+    ctypes.CDLL(path)

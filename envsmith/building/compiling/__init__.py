@@ -1,0 +1,1 @@
+"""The compiler inside an environment, and the packages that are built with it."""
