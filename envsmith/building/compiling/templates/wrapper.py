@@ -135,6 +135,8 @@ def command(program: str, words: "list[str]", facts: "dict[str, Any]") -> "list[
 
 def main(facts: "dict[str, Any]") -> None:
     line = command(sys.argv[1], sys.argv[2:], facts)
+    # nvcc takes the first gcc that it finds.
+    os.environ["PATH"] = os.path.join(_HOME, "bin") + os.pathsep + os.environ.get("PATH", os.defpath)
     try:
         os.execv(line[0], line)
     except OSError as error:
