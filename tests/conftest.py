@@ -24,6 +24,7 @@ POSIX_ONLY = [
     "bad_input",
     "building",
     "compatibility",
+    "compiling",
     "exports",
     "faults",
     "locks",

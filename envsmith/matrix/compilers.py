@@ -62,6 +62,7 @@ class Compiling(NamedTuple):
     libraries: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
     standard: dict[str, int] | None = None
+    nvcc_flags: tuple[str, ...] = ()
     cuda_headers_at: str = ""
     newer_nvcc: dict[str, str] | None = None
     bundled: str = ""

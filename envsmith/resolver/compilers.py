@@ -11,6 +11,7 @@ from envsmith.matrix.platforms import is_windows
 from envsmith.model import Capability, Compiler, Note, Request, Resolution, Stack, StackBuild, Target
 from envsmith.resolver.kernels import knows
 from envsmith.resolver.rules.driver import driver_platform
+from envsmith.system.requirements import check_channel
 from envsmith.system.secrets import redact
 from envsmith.system.versions import at_least, numbers, within
 
@@ -127,15 +128,17 @@ def _choose(
 
 
 def _offers(request: Request) -> Iterator[_Offer]:
+    folders = ((each, check_channel(each, request.folder)) for each in request.channels)
+    channels = [folder.as_uri() if folder else redact(each).rstrip("/") for each, folder in folders]
     for source in compiler_facts().sources:
-        pattern = rf"(^|/){source.channel}(/label/[^/]+)?/?$"
+        pattern = rf"(^|/){source.channel}(/label/[^/]+)?$"
         for channel in (
-            [each for each in request.channels if re.search(pattern, each)] if source.channel else [None]
+            [each for each in channels if re.search(pattern, each)] if source.channel else [None]
         ):
             # A label such as cuda-11.8.0 holds one version.
             label = re.search(r"/label/cuda-(\d+\.\d+)", channel or "")
             versions = [each for each in source.versions if not label or each == label[1]]
-            yield from (_Offer(each, source, channel and redact(channel).rstrip("/")) for each in versions)
+            yield from (_Offer(each, source, channel) for each in versions)
 
 
 def _best(offers: list[_Offer], build: StackBuild, target: Target, matrix: Matrix) -> _Offer | None:

@@ -50,7 +50,7 @@ def _without_other_toolkits(words: "list[str]") -> "list[str]":
     return kept
 
 
-def _for_frameworks(words: "list[str]", frameworks: "list[dict[str, Any]]") -> "list[str]":
+def _for_frameworks(program: str, words: "list[str]", frameworks: "list[dict[str, Any]]") -> "list[str]":
     """Code that includes a framework's headers needs their C++ standard and their ABI."""
     folders = [os.path.realpath(re.sub(r"^(-I|-isystem=?|--include-path=)", "", word)) for word in words]
     for each in frameworks:
@@ -59,6 +59,7 @@ def _for_frameworks(words: "list[str]", frameworks: "list[dict[str, Any]]") -> "
             words = [_raised(word, each["standard"]) for word in words]
             if not any(_ABI in word for word in words):
                 words.append(f"{_ABI}={each['abi']}")
+            words += [flag for flag in each["nvcc"] if program == "nvcc" and flag not in words]
     return words
 
 
@@ -125,7 +126,7 @@ def command(program: str, words: "list[str]", facts: "dict[str, Any]") -> "list[
     inputs = [word for word in words if word == "-" or word.startswith("@") or os.path.isfile(word)]
     if not inputs:
         return [real, *words]
-    words = _for_frameworks(_without_other_toolkits(words), facts["frameworks"])
+    words = _for_frameworks(program, _without_other_toolkits(words), facts["frameworks"])
     if program == "nvcc":
         return [real, *_with_targets(words, facts)]
     words += [f"-I{_INCLUDE}", f"-I{_INCLUDE}/cccl", "-idirafter", os.path.join(_HOME, "more-include")]
