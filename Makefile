@@ -7,7 +7,7 @@ PARALLEL := --numprocesses auto --dist worksteal
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-real lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-gpu test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: test-gpu test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -97,6 +97,9 @@ test-packages: .tools/conda
 
 test-frameworks: install
 	$(PYTEST) -m heavy tests/real/test_frameworks.py
+
+test-compiler: install
+	$(PYTEST) -m heavy tests/compiling
 
 test-teams: .tools/ci
 	$(PYTEST) -m heavy tests/recipe

@@ -45,7 +45,7 @@ def write_stand_ins(stack: Stack, scratch: Path) -> StandIns:
     # uv keeps what it learns under each setting apart, so another stack, or a real build, never gets this.
     apart = digest([stack.describe(), stack.compiler.describe()])[:16]
     options = (f"--build-constraints={folder.name}/constraints.in", f"--config-setting=envsmith={apart}")
-    variables = {"PYTHONPATH": str(folder), "CUDA_HOME": str(folder)}
+    variables = {"PYTHONPATH": str(folder), "PYTHONDONTWRITEBYTECODE": "1", "CUDA_HOME": str(folder)}
     return StandIns(options, variables | framework_variables(stack, stack.compiler))
 
 

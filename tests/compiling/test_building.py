@@ -202,7 +202,7 @@ def old_torch(create, mirror, tmp_path):
     mirror.packages.wheel("nvidia-cuda-runtime-cu11", "11.7.99", {f"nvidia/cuda_runtime/lib/{name}": runtime})
     mirror.packages.wheel("nvidia-cublas-cu11", "11.10.3.66", {"nvidia/cublas/lib/libcublas.so.11": ""})
     needs = ["nvidia-cuda-runtime-cu11", "nvidia-cublas-cu11==11.10.3.66"]
-    mirror.packages.upload("torch", torch_wheel(tmp_path, "2.0.1", requires=needs), "2023-01-01")
+    mirror.packages.upload("torch", torch_wheel(tmp_path, "2.0.1", requires=needs, tag="py3-none-any"), "2023-01-01")
     for package, version in (("numpy", "1.24.0"), ("pandas", "1.5.0")):
         mirror.packages.wheel(package, version, day="2023-01-01")
     toolchains.publish(mirror.packages, compiler := stack_of(torch="2.0.1", channels=["nvidia"]).compiler)
