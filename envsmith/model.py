@@ -115,6 +115,8 @@ class Leeway:
     code: Code | None = None
     without_needs: frozenset[str] = frozenset()
     """The local projects among the pins whose own requirements are not followed."""
+    unbuilt: tuple[tuple[str, str], ...] = ()
+    """The PyPI packages whose source did not build here, each with its version. A folder has none."""
     variants: frozenset[str] = frozenset()
     """The releases as the file has them. The variant of 1.8.0+cu111 gives way if the GPU needs another."""
 

@@ -4,13 +4,14 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
 from contextlib import suppress
+from dataclasses import replace
 from itertools import islice
 from typing import Any, NamedTuple
 
 from envsmith.diagnosing.hearsay import is_advice
 from envsmith.diagnosing.matching import Piece, shown
 from envsmith.errors import InputError
-from envsmith.hardware import names
+from envsmith.hardware import matching, names
 from envsmith.hardware.machine_file import parse_machine
 from envsmith.matrix.platforms import platforms
 from envsmith.matrix.variants import CPU
@@ -112,12 +113,18 @@ def _logged_gpu(groups: dict[str, Any]) -> Gpu | None:
 
 def _described_gpu(text: str) -> Iterator[Gpu]:
     """In what a person typed, the longest run of words that names a GPU."""
-    if re.fullmatch(r"\d{4} ?([Tt]i)?|(?i:titan \w+)", text) and (gpu := names.lookup_gpu(text)):
+    if re.fullmatch(r"\d{4} ?([Tt]i)?|(?i:titan \w+)", text) and (gpu := _typed_gpu(text)):
         yield gpu
     words = re.findall(r"[A-Za-z0-9-]+", text)[:8]
     for length in range(len(words), 0, -1):
         for start in range(len(words) - length + 1):
             phrase = " ".join(words[start : start + length])
             like_a_model = re.search(r"\d", phrase) and re.search(r"[A-Za-z]", phrase)
-            if like_a_model and (gpu := names.lookup_gpu(phrase)):
+            if like_a_model and (gpu := _typed_gpu(phrase)):
                 yield gpu
+
+
+def _typed_gpu(text: str) -> Gpu | None:
+    """Under its proper name, such as RTX 3090 for "3090"."""
+    gpu = matching.agreed(names.reported_models(text))
+    return gpu and replace(gpu, name=matching.short_name(gpu.name))

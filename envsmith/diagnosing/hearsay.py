@@ -12,6 +12,10 @@ _PROSE = re.compile(
 _CODE = re.compile(
     r"""^\s*(?:#(?!\d)|//|(?:print|raise|assert|if|elif|except|echo|grep)\b[^:]*["'(])|\s#\s"""
 )
+_OF_A_LOG = re.compile(
+    r"\s*+(?:\S++ ){0,3}?(?:[\w.]*(?:Error|Exception|Warning):|[IWEF] [\w/.]+:\d+\]|[\w/.]+\.(?:cc|py):\d+\])"
+)
+"""How a program's own line starts. Its message may address the reader as a person would."""
 _ADVICE = re.compile(
     r"(?i)\b(?:try|trying to (?:up|down)grade|(?:up|down)grad\w+ (?:\w+ )?to|switch\w* to"
     r"|should|recommend\w*|suggest\w*|work(?:s|ed)(?: fine| well)?(?: for me)? (?:with|on|in|under)"
@@ -22,7 +26,8 @@ _PRAISE = re.compile(r"(?i)^[^.,;]{0,20}\b(?:work(?:s|ed)|is fine|fixed|solved)\
 
 def is_hearsay(before: str) -> bool:
     """Whether a message that follows this text on its line is only spoken of, or quoted in code."""
-    before = before[-_LONGEST:]
+    own = _OF_A_LOG.match(before[:_LONGEST])
+    before = own[0] if own else before[-_LONGEST:]
     return bool(_PROSE.search(before) or _CODE.search(before))
 
 

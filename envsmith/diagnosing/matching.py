@@ -3,6 +3,7 @@
 import re
 from bisect import bisect_right
 from collections.abc import Iterable
+from heapq import nlargest
 from itertools import accumulate
 
 from envsmith.diagnosing.hearsay import is_hearsay
@@ -73,8 +74,9 @@ class Watch:
 
     def last_in(self, piece: Piece) -> Position:
         tried = (pattern for start, pattern in self._patterns if start in piece.squeezed)
-        ends = (found.end() for pattern in tried for found in pattern.finditer(piece.squeezed))
-        return max(((piece.number, end) for end in ends), default=NOWHERE)
+        spans = (found.span() for pattern in tried for found in pattern.finditer(piece.squeezed))
+        own = (end for start, end in nlargest(_MOST_MATCHES, spans) if not piece.lines_at(start, end)[1])
+        return next(((piece.number, end) for end in own), NOWHERE)
 
     def read(self, piece: Piece) -> None:
         for start, pattern in self._patterns:

@@ -47,7 +47,7 @@ class Project:
 
 def read_project(place: Path, given: Collection[str], where: Where) -> Project:
     """`given` are the frameworks that options ask for."""
-    is_whole, notes = place.is_dir(), []
+    is_whole, notes = place.is_dir(), list[Note]()
     located, reading = _read_folder(place, given, where, notes) if is_whole else _read_file(place, given)
     combination = Combination(new_listing(place, given), located.listings, where)
     listing = combination.whole

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from packaging.requirements import InvalidRequirement, Requirement
+from packaging.specifiers import SpecifierSet
 from packaging.utils import canonicalize_name
 
 from envsmith.matrix.curated import for_release
@@ -19,6 +20,7 @@ class Clash:
     spec: str
     code: str
     why: str
+    needed: SpecifierSet
 
 
 def as_requirement(spec: str, *, conda: bool) -> Requirement | None:
@@ -59,7 +61,9 @@ def _clashes(request: Request, build: StackBuild, stack: Stack, matrix: Matrix) 
         (line, "dependency-mismatch", f"{requires} {line.partition(';')[0]}")
         for line in (*required, *stack.bounds)
     ]
-    limits += [(line, "companion-mismatch", f"works with {line}") for line in stack.companions]
+    own = {row.package for row in matrix.companions} | set(matrix.framework.paired)
+    companions = (line for line in stack.companions if Requirement(line).name in own)
+    limits += [(line, "companion-mismatch", f"works with {line}") for line in companions]
     python = {"python_version": stack.python, "python_full_version": stack.python}
     needs = [(Requirement(line), code, why) for line, code, why in limits]
     for conda, specs in ((False, request.pip), (True, request.conda)):
@@ -72,7 +76,7 @@ def _clashes(request: Request, build: StackBuild, stack: Stack, matrix: Matrix) 
                     not need.marker or need.marker.evaluate(python)
                 )
                 if applies and (pin.specifier & need.specifier).is_unsatisfiable():
-                    yield Clash(spec, code, f"{build} {why}")
+                    yield Clash(spec, code, f"{build} {why}", need.specifier)
                     break
 
 

@@ -94,6 +94,9 @@ class CondaRequest:
                 code="companion-mismatch",
             )
 
+    def records(self, name: str) -> list[Record]:
+        return self._solver.records([name])
+
     def versions(self, name: str) -> list[Version]:
         """Those that are not built for another Python, oldest first."""
         other_python = re.compile(rf"py(?!{self._stack.python.replace('.', '')}(?!\d))\d\d")

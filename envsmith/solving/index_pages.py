@@ -30,7 +30,9 @@ def _releases(name: str, python: str, settings: Settings) -> dict[Version, date 
     return days
 
 
-def installable(name: str, python: str, platform: Platform, settings: Settings) -> list[Version]:
+def installable(
+    name: str, python: str, platform: Platform, settings: Settings, *, only_wheels: bool = False
+) -> list[Version]:
     """Oldest first. Leaves out versions with wheels only for other Pythons, which would need a compiler."""
     sources, wheels, compiled = set(), set(), set()
     for file in index_files(name, settings):
@@ -47,8 +49,8 @@ def installable(name: str, python: str, platform: Platform, settings: Settings) 
                 wheels.add(version)
             elif built_for:
                 compiled.add(version)
-    known = releases(name, python, settings)
-    return sorted(version for version in wheels | (sources - compiled) if version in known)
+    known, sources = releases(name, python, settings), set() if only_wheels else sources - compiled
+    return sorted(version for version in wheels | sources if version in known)
 
 
 def has_wheels(name: str, version: str, platform: Platform, settings: Settings) -> bool:

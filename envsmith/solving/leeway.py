@@ -6,7 +6,7 @@ where it was as still solves.
 
 import re
 from bisect import bisect_left
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
@@ -19,11 +19,14 @@ from envsmith.locks.lock import Lock
 from envsmith.matrix.packaging import conda_renames
 from envsmith.model import Note, Registry, Request
 from envsmith.resolver.project_pins import Clash, as_requirement
+from envsmith.solving.twins import Twins
 from envsmith.system.requirements import parse_pip
 
 Versions = Callable[[Registry, str], list[Version]]
 """A package's versions that exist for the stack's Python, oldest first."""
 _MOST_LINES = 6
+_UNBUILT = "its source does not build on this machine"
+_FROM_CONDA = f"comes from the conda channels, as {{}}: {_UNBUILT}"
 
 
 @dataclass
@@ -36,6 +39,8 @@ class _Pin:
     """What is asked for now. None once it is left out."""
     why: str = ""
     free: bool = False
+    moved: bool = False
+    """It has changed its registry, which it does only once."""
 
     def ask(self, versions: str) -> None:
         extras = f"[{','.join(sorted(self.wanted.extras))}]" if self.wanted.extras else ""
@@ -51,7 +56,12 @@ class _Pin:
 
 class Relaxer:
     def __init__(
-        self, request: Request, solve: Callable[[Request], Lock], versions: Versions, clashes: list[Clash]
+        self,
+        request: Request,
+        solve: Callable[[Request], Lock],
+        versions: Versions,
+        twins: Twins,
+        clashes: list[Clash],
     ) -> None:
         assert request.leeway
         self._request, self._solve, self._versions, self._leeway = request, solve, versions, request.leeway
@@ -65,7 +75,20 @@ class Relaxer:
                     self._pins.append(_Pin(spec, registry, name, wanted, spec))
         editable = (spec for spec in request.pip if spec in request.leeway.pins)
         self._projects = [spec for spec in editable if parse_pip(spec, request.folder).editable]
-        self._known = {clash.spec: clash.why for clash in clashes}
+        self._twins, self._known = twins, {clash.spec: clash for clash in clashes}
+        self._unbuilt = dict(request.leeway.unbuilt)
+        self._pins += self._unbuilt_dependencies()
+
+    def _unbuilt_dependencies(self) -> Iterator[_Pin]:
+        """What failed to build and nobody listed becomes a pin too, so that it can give way."""
+        listed = (parse_pip(spec, self._request.folder).name for spec in self._request.pip)
+        taken = {*map(canonicalize_name, filter(None, listed)), *(pin.wanted.name for pin in self._pins)}
+        if self._unbuilt:
+            taken |= {self._twin(pin) or "" for pin in self._pins if pin.registry == "conda"}
+        for name, version in self._unbuilt.items():
+            if version and name not in taken:
+                spec = f"{name}=={version}"
+                yield _Pin(spec, "pypi", name, Requirement(spec), spec)
 
     def run(self) -> Lock:
         # The answers are kept, so asking for all at once saves waiting for each in turn.
@@ -97,6 +120,9 @@ class Relaxer:
         if not self._projects:
             return lock, []
         names = " and ".join(spec.removeprefix("-e ") for spec in self._projects)
+        left_out = f"{names} itself is left out, as it does not build. Its scripts run from its folder."
+        if "" in self._unbuilt.values() and self._leeway.optional.issuperset(self._projects):
+            return lock, [Note(code="package-dropped", message=left_out)]
         try:
             return self._attempt(self._projects), []
         except (Unsatisfiable, NotInstalled) as error:
@@ -108,8 +134,7 @@ class Relaxer:
         except (Unsatisfiable, NotInstalled) as error:
             if not self._leeway.optional.issuperset(self._projects):
                 raise
-            message = f"{names} itself is left out, as it does not build. Its scripts run from its folder."
-            return lock, [Note(code="package-dropped", message=message, evidence=_cause(error))]
+            return lock, [Note(code="package-dropped", message=left_out, evidence=_cause(error))]
 
     def _check_available(self, pin: _Pin) -> None:
         if pin.wanted.marker:
@@ -118,20 +143,30 @@ class Relaxer:
         def has(registry: Registry, name: str) -> bool:
             return any(pin.wanted.specifier.filter(self._versions(registry, name), prereleases=True))
 
-        renamed = conda_renames().get(pin.name) if pin.registry == "conda" else None
-        if (
-            renamed
-            and not has("conda", pin.name)
-            and (has("pypi", renamed) or not self._versions("conda", pin.name))
-        ):
-            self._move(pin, f"comes from PyPI, as {renamed}: the conda channels lack it")
+        twin = self._twin(pin) if pin.registry == "conda" and not has("conda", pin.name) else None
+        if twin and (has("pypi", twin) or not self._versions("conda", pin.name)):
+            self._move(pin, twin, f"comes from PyPI, as {twin}: the conda channels lack it")
         where = "PyPI" if pin.registry == "pypi" else "the conda channels"
-        if pin.original in self._known:
-            pin.set_free(self._known[pin.original])
+        if pin.registry == "pypi" and pin.name in self._unbuilt:
+            self._avoid_source(pin)
+        elif pin.original in self._known:
+            pin.set_free(self._known[pin.original].why)
         elif not self._versions(pin.registry, pin.name) and self._may_go(pin):
             pin.spec, pin.why = None, f"no version of it can be had from {where} for this Python"
         elif pin.wanted.specifier and not has(pin.registry, pin.name):
             pin.set_free(f"that version cannot be had from {where} for this Python")
+
+    def _avoid_source(self, pin: _Pin) -> None:
+        """The nearest wheel, or else conda's build, which brings its libraries."""
+        if wheels := [each for each in self._versions("pypi", pin.name) if not each.is_prerelease]:
+            failed = Version(self._unbuilt[pin.name])
+            pin.why = f"{_UNBUILT}, and that version has a wheel"
+            pin.ask(f"=={next((each for each in wheels if each >= failed), wheels[-1])}")
+        elif twin := self._twin(pin):
+            self._move(pin, twin, _FROM_CONDA.format(twin))
+            self._check_available(pin)
+        elif self._may_go(pin):
+            pin.spec, pin.why = None, _UNBUILT
 
     def _attempt(self, projects: Sequence[str] = (), *, without_needs: bool = False) -> Lock:
         flexible = {pin.original for pin in self._pins} | set(self._projects) - set(projects)
@@ -162,9 +197,14 @@ class Relaxer:
             needed = {canonicalize_name(name) for _, name, _ in report.dependencies}
             for pin in [pin for pin in pinned if canonicalize_name(pin.name) in needed] or pinned:
                 pin.set_free("it does not build" if report.unbuilt else _conflict(report, pin, named))
-        elif movable := [pin for pin in named if pin.registry == "conda" and pin.name in conda_renames()]:
-            pin = movable[0]
-            self._move(pin, "comes from PyPI: no conda build of it can be installed beside this release")
+        elif movable := next(self._movable(named, report), None):
+            pin, twin = movable
+            told = "comes from PyPI: no conda build of it can be installed beside this release"
+            self._move(
+                pin,
+                twin,
+                told if pin.registry == "conda" else _FROM_CONDA.format(twin),
+            )
             self._check_available(pin)
         elif optional := list(filter(self._is_optional, named)):
             # The framework's own needs are named in many conflicts, and leaving those out mends none.
@@ -176,9 +216,20 @@ class Relaxer:
             return False
         return True
 
-    def _move(self, pin: _Pin, told: str) -> None:
+    def _movable(self, named: list[_Pin], report: Report) -> Iterator[tuple[_Pin, str]]:
+        for pin in named:
+            if (pin.registry == "conda" or report.unbuilt) and (twin := self._twin(pin)):
+                yield pin, twin
+
+    def _twin(self, pin: _Pin) -> str | None:
+        if pin.moved or pin.wanted.extras or pin.wanted.marker:
+            return None
+        return self._twins.on_pypi(pin.name) if pin.registry == "conda" else self._twins.on_conda(pin.name)
+
+    def _move(self, pin: _Pin, twin: str, told: str) -> None:
         self._moved.append(Note(code="package-moved", message=f"{pin.original} {told}."))
-        pin.registry, pin.name, pin.free, pin.why = "pypi", conda_renames()[pin.name], False, ""
+        pin.registry = "pypi" if pin.registry == "conda" else "conda"
+        pin.name, pin.free, pin.why, pin.moved = twin, False, "", True
         pin.ask(str(pin.wanted.specifier))
 
     def _tighten(self, pin: _Pin, lock: Lock) -> Lock:
@@ -208,6 +259,8 @@ class Relaxer:
         # From the pin towards what the solver chose, which is known to work.
         between = (v for v in available if min(edge, got) <= v <= max(edge, got))
         path = [v for v in between if v != got and not v.is_prerelease and v not in wanted]
+        if clash := self._known.get(pin.original):
+            path = list(clash.needed.filter(path))
         path = path if got > edge else path[::-1]
         index = (
             0 if path and works(f"=={path[0]}") else bisect_left(path, True, key=lambda v: works(f"=={v}"))

@@ -96,6 +96,7 @@ class PypiSolver:
             and not now.get(name := canonicalize_name(each.name), True)
             and offers_wheels(each, platform, settings)
         }
+        self._wheels_only |= dict(request.leeway.unbuilt).keys() if request.leeway else set()
         companions = filter(self._holds, map(Requirement, stack.companions))
         self._limits = [*map(Requirement, stack.bounds), *companions]
         # uv would overrule the user's own pin too, without a word.

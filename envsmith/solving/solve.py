@@ -31,6 +31,7 @@ from envsmith.solving.interpreter import solver_python
 from envsmith.solving.leeway import Relaxer
 from envsmith.solving.pypi_requirements import index_requirements, user_requirements
 from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
+from envsmith.solving.twins import Twins
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.once import Once
 from envsmith.system.progress import SILENT, Progress
@@ -89,10 +90,12 @@ def solve_lock(
         def versions(registry: Registry, package: str) -> list[Version]:
             if registry == "conda":
                 return conda.versions(package)
-            return installable(package, stack.python, target.platform, settings)
+            failed = bool(request.leeway and canonicalize_name(package) in dict(request.leeway.unbuilt))
+            return installable(package, stack.python, target.platform, settings, only_wheels=failed)
 
         if request.leeway:
-            return Relaxer(request, solve, versions, list(clashes(request, stack, matrix))).run()
+            known = list(clashes(request, stack, matrix))
+            return Relaxer(request, solve, versions, Twins(conda, settings), known).run()
         return solve(request)
 
     # Jobs share a solve if they agree in these, which alone decide the packages.

@@ -7,7 +7,7 @@ from envsmith.building import transaction
 from envsmith.building.environment import OWN_FOLDER
 from envsmith.building.kernelspec import IPYKERNEL, register_kernelspec
 from envsmith.building.places import absolute_prefix, prefix_for
-from envsmith.errors import InputError
+from envsmith.errors import InputError, NotInstalled
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.locks.folder import read_lock_and_edits
 from envsmith.locks.lock import Lock
@@ -23,6 +23,7 @@ from envsmith.workflows.build import Built, Confirm, Order, build_order, check_p
 from envsmith.workflows.host import as_seen_here, check_host
 from envsmith.workflows.lock_choice import LockChoice
 from envsmith.workflows.resolving import current_matrix, resolve_request
+from envsmith.workflows.unbuilt import lock_without_source
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -85,15 +86,26 @@ class Creator:
         # Lock.
         choice = LockChoice(wanted, aim, name, prefix, self.placement.lock_folder)
         previous, lock_name = choice.find(self.progress), recipe.name if recipe else name
-        locked = locks.Locker(self.settings, self.progress).obtain(previous, request, target, lock_name)
+        locker = locks.Locker(self.settings, self.progress)
+        locked = locker.obtain(previous, request, target, lock_name)
         if locked.lock is None:
             return Created(resolution=locked.resolution)
 
         # Build and verify. Only a lock that built is stored.
         imports = request.leeway.code.imports if request.leeway and request.leeway.code else ()
-        order = Order(lock=locked.lock, prefix=prefix, name=name, recipe=recipe, imports=imports)
-        created = self._build_and_verify(order, locked.resolution, host, for_here=bool(aim.name))
-        return replace(created, lock_folder=choice.store(locked.lock, self.progress, solved=locked.solved))
+        while True:
+            assert locked.lock
+            order = Order(lock=locked.lock, prefix=prefix, name=name, recipe=recipe, imports=imports)
+            try:
+                created = self._build_and_verify(order, locked.resolution, host, for_here=bool(aim.name))
+            except NotInstalled as error:
+                if recipe:
+                    raise  # A team's lock must not change with the machine that builds it.
+                locked, request = lock_without_source(error, locked.lock, request, target, locker)
+            else:
+                return replace(
+                    created, lock_folder=choice.store(order.lock, self.progress, solved=locked.solved)
+                )
 
     def from_folder(self, folder: Path) -> Created:
         folder = folder.parent if folder.is_file() else folder

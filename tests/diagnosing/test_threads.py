@@ -34,6 +34,11 @@ def test_prose_and_code_do_not_outweigh_the_log(matrix, around):
     assert causes(f"{around}\n\nKeyError: 'labels'\n", matrix) == "unknown-failure?"
 
 
+def test_a_programs_own_message_may_address_the_reader(matrix):
+    warning = "/e/torch/cuda.py:9: UserWarning: Did you call? Error 802: system not yet initialized"
+    assert causes(f"{warning}\nCUDA available: False", matrix) == "fabric-manager-not-running"
+
+
 def test_prose_counts_where_it_is_all_there_is(matrix):
     text = "I get 'Blas GEMM launch failed' with TF 1.14 on my 3090.\n\nTry TF 2.5, it works on my GTX 1080."
     diagnosis = diagnosed(text, matrix)

@@ -5,7 +5,10 @@ from pathlib import Path
 import pytest
 
 from envsmith.locks.folder import read_lock
-from tests.mirror import PYTHON, RELEASE
+from envsmith.system.files import sha256_of
+from tests.mirror import LATE, PYTHON, RELEASE, SITE_PACKAGES
+from tests.projects.support import write
+from tests.projects_on_disk import project, sdist
 
 
 @pytest.fixture
@@ -56,3 +59,73 @@ def test_what_conda_lacks_comes_from_pypi_only_by_a_known_name(lock, mirror):
 
 def test_a_requirement_that_cannot_be_fetched_is_named(lock, mirror):
     assert "lost.git" in lock(pip=f"'git+{mirror.url}/lost.git'", code=4)
+
+
+def recipe_of(archive):
+    source = f"url: https://index.example/packages/source/s/{archive.name.rpartition('-')[0]}/{archive.name}"
+    return {"info/recipe/meta.yaml": f"{source}\nsha256: {sha256_of(archive)}"}
+
+
+def test_a_conda_package_for_another_python_comes_from_the_project_that_its_recipe_builds(
+    lock, mirror, tmp_path
+):
+    options = {"depends": ["python 2.7.*"], "build": "py27_0"}
+    mirror.packages.conda(
+        "speedy-python", "1.0", recipe_of(sdist(mirror.packages, tmp_path, "speedy")), **options
+    )
+    versions, said = lock(conda="speedy-python,")
+    assert versions["speedy"] == "1.0" and "speedy-python comes from PyPI, as speedy" in said
+
+    # A stranger has this name on PyPI, with another archive than the one that conda's recipe builds.
+    sdist(mirror.packages, tmp_path, "squatted")
+    mirror.packages.conda("squatted", "1.0", {"info/recipe/meta.yaml": f"sha256: {'0' * 64}"}, **options)
+    assert "cannot be installed together" in lock(conda="squatted,", code=4)
+
+
+@pytest.fixture
+def create(envsmith, mirror, tmp_path):
+    """Of a project, where the source of `exr` gives its metadata and then fails to compile."""
+    archive = sdist(mirror.packages, tmp_path / "sources", "exr", compiles=False)
+
+    def run(requirement, *options, code=0):
+        write({"app/requirements.txt": f"python=={PYTHON}\ntensorflow=={RELEASE}\n{requirement}"})
+        where = ("--gpu", "none", "-p", "env", "-o", "lock", "--no-verify", "--json")
+        ran = envsmith("create", "--from", "app", *where, *options, code=code)
+        if code:
+            return ran.json["error"]["message"]
+        return read_lock(Path("lock")).versions(), "\n".join(each["message"] for each in ran.json["warnings"])
+
+    return run, archive
+
+
+@pytest.mark.parametrize("requirement", ["exr==1.0", "viewer"])
+def test_a_source_that_does_not_build_gives_way_to_the_first_later_wheel(create, mirror, requirement):
+    mirror.packages.wheel("viewer", "1.0", requires=["exr"])
+    for version in ("2.0", "3.0"):
+        mirror.packages.wheel("exr", version, day=LATE)
+    versions, said = create[0](requirement)
+    assert versions["exr"] == "2.0" and "exr==1.0 becomes 2.0: its source does not build" in said
+    assert Path("env", SITE_PACKAGES, "exr-2.0.dist-info").is_dir()
+
+
+def test_with_no_wheel_it_comes_from_conda(create, mirror):
+    run, archive = create
+    mirror.packages.conda("exr-python", "1.0", recipe_of(archive), depends=["python"])
+    versions, said = run("exr")
+    assert versions["exr-python (conda)"] == "1.0" and "exr" not in versions
+    assert "exr comes from the conda channels, as exr-python" in said
+
+
+@pytest.mark.parametrize("options", [(), ("--strict",)])
+def test_where_nothing_may_replace_it_the_compilers_error_is_shown(create, mirror, options):
+    if options:
+        mirror.packages.wheel("exr", "2.0")
+    assert "Box.h: No such file" in create[0]("exr==1.0", *options, code=4)
+    assert not Path("env").exists() and not Path("lock").exists()
+
+
+def test_a_project_that_does_not_build_is_left_out(create):
+    Path("app").mkdir()
+    project(Path("app"), compiles=False)
+    versions, said = create[0]("")
+    assert "mine" not in versions and "itself is left out" in said

@@ -8,6 +8,7 @@ import pytest
 
 from envsmith.errors import InputError
 from envsmith.projects.files.markers import Where
+from envsmith.system.requirements import parse_pip
 from tests.projects.support import read, told, write
 from tests.projects_on_disk import repository
 
@@ -62,7 +63,7 @@ package = [
   {name = "tensorflow", version = "2.4.1", category = "main", optional = false},
   {name = "six", version = "1.15.0", category = "main", optional = false},
   {name = "pytest", version = "6.2.0", category = "dev", optional = false},
-  {name = "mine", version = "1", source = {type = "git", url = "https://h.example/m.git", resolved_reference = "abc"}},
+  {name="mine", version="1", source = {type="git", url="https://h.example/m.git", resolved_reference="abc"}},
 ]
 metadata = {python-versions = "^3.7"}
 """
@@ -147,7 +148,11 @@ def summary(request):
             "FROM tensorflow/tensorflow:2.1.0\nRUN pip install tensorflow==2.2.0 && pip install tensorflow",
             ("tensorflow 2.2.0", None, ""),
         ),
-        ("README.md", README, ("tensorflow 1.14", "==3.7.*", "numpy scikit-image tqdm opencv-python==3.4.2")),
+        (
+            "README.md",
+            README,
+            ("tensorflow 1.14.0", "==3.7.*", "numpy scikit-image tqdm opencv-python==3.4.2"),
+        ),
         ("README.rst", README_TABLE, ("torch 1.7.1", "==3.8.*", "pillow==8.1.0 wandb")),
         ("README", README_FREEZE, ("tensorflow 1.13.1", None, "numpy==1.16.4 rare-thing==0.3")),
         ("install.sh", "V=2.3.0\npip3 install tensorflow==$V  # and six\n", ("tensorflow 2.3.0", None, "")),
@@ -178,7 +183,7 @@ def summary(request):
         (
             "requirements.txt",
             "Python 3.6\ntensorflow==1.14.0\n-e git+git@h.example:a/foo.git@abc#egg=foo",
-            ("tensorflow 1.14.0", "==3.6.*", "-e git+ssh://git@h.example/a/foo.git@abc#egg=foo"),
+            ("tensorflow 1.14.0", "==3.6.*", "-e git+git@h.example:a/foo.git@abc#egg=foo"),
         ),
         (
             "list.txt",
@@ -204,6 +209,12 @@ def test_the_targets_platform_chooses_among_releases(matrix, files):
     requests = [read(matrix, files, where=Where(platform)) for platform in ("linux-64", "win-64")]
     assert [each.tensorflow for each in requests] == ["2.15.0", "2.10.1"]
     assert not any(told(each, "files-disagree") for each in requests)
+
+
+@pytest.mark.parametrize("address", ["git+git@h.example:a/foo.git", "git+ssh://git@h.example:a/foo.git"])
+def test_an_address_in_the_form_of_scp_is_a_git_requirement(address):
+    parsed = parse_pip(f"-e {address}@abc#egg=foo")
+    assert (parsed.name, parsed.url) == ("foo", "git+ssh://git@h.example/a/foo.git@abc#egg=foo")
 
 
 def test_the_platform_comes_from_the_options(envsmith):
