@@ -52,12 +52,13 @@ def packages_for_imports(project: Project) -> tuple[list[Listed], list[Note]]:
         f for f in map(framework_named, FRAMEWORKS) if f not in project.frameworks and not listing.of(f)
     ]
     added: dict[str, tuple[Listed, Use]] = {}
+    of_frameworks = {name for each in libraries().values() for name in (each.module, *each.folders)}
     unknown = []
     for use in project.reading.code.imports:
         packages, key = facts.packages.get(use.name, ()), canonicalize_name(use.name)
         if other := _framework_behind(use.name, packages, absent):
             unknown.append(f"{use.place} imports {use.name}; {other.option} adds {other.title}")
-        elif listed.intersection(packages or [key]) or (use.name in libraries() and not packages):
+        elif listed.intersection(packages or [key]) or (use.name in of_frameworks and not packages):
             continue
         elif entry := next((spare[name] for name in (*packages, key) if name in spare), None):
             added.setdefault(entry.package, (replace(entry, optional=True), use))

@@ -1,5 +1,6 @@
 """Whether a release has the names that a project's code uses."""
 
+from bisect import bisect_left
 from collections.abc import Iterator, Sequence
 from itertools import pairwise
 from typing import NamedTuple
@@ -10,8 +11,10 @@ from packaging.specifiers import SpecifierSet
 from envsmith.matrix.api_names import Library, libraries, names_of
 from envsmith.matrix.load import Matrix
 from envsmith.model import Code, CodeFit, Note, Request, Stack, Use
+from envsmith.resolver import wishes
 from envsmith.resolver.project_pins import as_requirement
 from envsmith.resolver.stacks import bounds_of, companions_of, cutoff_of
+from envsmith.system.versions import numbers
 
 _MOST_NAMED = 3
 _MOST_LISTED = 20
@@ -99,12 +102,22 @@ def fit_of(request: Request, found: list[Gap] | None) -> CodeFit | None:
 def code_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
     found = gaps_in(request, stack, matrix) or []
     for library, series in dict.fromkeys((gap.library.module, gap.series) for gap in found):
+        own_matrix = matrix.of(libraries()[library].framework)
+        better = _nearest_with_all(request, stack.releases[own_matrix.framework.name], own_matrix)
         own = [str(gap) for gap in found if gap.library.module == library]
         message = (
             f"{libraries()[library].title} {series} lacks {len(own)} name{'s' * (len(own) > 1)} that the "
             "project's code uses, so the code fails where it reaches one."
-        )
+        ) + f" {own_matrix.framework.option} {better} has all that it uses." * bool(better)
         yield Note(code="code-needs-other-release", message=message, evidence=tuple(own[:_MOST_LISTED]))
+
+
+def _nearest_with_all(request: Request, release: str, matrix: Matrix) -> str | None:
+    series = matrix.framework.series
+    lasts = list({series(each): each for each in wishes.versions_of(None, matrix)}.values())
+    here = bisect_left(lasts, numbers(release), key=numbers)
+    nearest_first = (lasts[index] for index in sorted(range(len(lasts)), key=lambda each: abs(each - here)))
+    return next((series(each) for each in nearest_first if gaps_of(request, each, None, matrix) == []), None)
 
 
 def some(items: Sequence[str], most: int = _MOST_NAMED) -> str:

@@ -46,8 +46,17 @@ class Cutoff:
         self.lifted |= late
         return bool(late)
 
-    def lift_further(self, name: str) -> bool:
-        """Lifts it to the next day that another package has, or else by a year. False if none is left."""
+    def lift_to_next(self, name: str, versions: Iterable[Version]) -> None:
+        """Lifts it past the first of these versions that it hides."""
+        if current := self.lifted.get(name, self.day):
+            days = [day for day in map(self._releases(name).get, versions) if day and day >= current]
+            self.lifted |= {name: min(days) + SETTLING} if days else {}
+
+    def lift_further(self, name: str, *, by_year: bool = False) -> bool:
+        """Lifts it to the next day that another package has, or else by a year. False if none is left.
+
+        A build tool goes `by_year`, since one that is much newer no longer builds old sources.
+        """
         current = self.lifted.get(name, self.day)
         if current is None:
             return False
@@ -55,6 +64,6 @@ class Cutoff:
         if not days:
             self.lifted[name] = None
             return True
-        others = [day for day in self.lifted.values() if day and day > min(days)]
+        others = [day for day in self.lifted.values() if day and day > min(days) and not by_year]
         self.lifted[name] = min(others, default=max(min(days) + SETTLING, current + timedelta(days=365)))
         return True

@@ -19,7 +19,7 @@ from envsmith.model import Note, Platform, Request, Stack
 from envsmith.solving import pylock
 from envsmith.solving.bridge_base import Base, solve_base
 from envsmith.solving.cutoff import Cutoff
-from envsmith.solving.index_pages import has_wheels, offers_wheels
+from envsmith.solving.index_pages import has_wheels, installable, offers_wheels
 from envsmith.solving.own_wheels import OwnWheels
 from envsmith.solving.pypi_requirements import (
     index_requirements,
@@ -266,6 +266,9 @@ class PypiSolver:
             self.warnings.append(Note(code="no-upload-dates", message=message))
             self.cutoff.day = None
             return True
+        # A source may only lack the tools to build it, which the cut-off hid too.
+        if report.unbuilt and any(self.cutoff.lift_further(name, by_year=True) for name in report.too_new):
+            return True
         if report.unbuilt and self._take_a_wheel(report.unbuilt):
             return True
         if first and self.cutoff.day and self.cutoff.lift_for(self.wanted, self._limits):
@@ -277,10 +280,11 @@ class PypiSolver:
         pinned = any(canonicalize_name(each.name) == name and each.specifier for each in self.wanted)
         if pinned or name in self._wheels_only:
             return False
-        if not offers_wheels(Requirement(name), self._platform, self._settings):
+        wheels = installable(name, self._stack.python, self._platform, self._settings, only_wheels=True)
+        if not wheels:
             return False
         self._wheels_only.add(name)
-        self.cutoff.lift_further(name)
+        self.cutoff.lift_to_next(name, wheels)
         return True
 
     def _with_dependents(self, names: set[str], packages: tuple[PypiPackage, ...], python: str) -> set[str]:

@@ -116,6 +116,11 @@ def test_each_way_out_says_what_breaks(matrix):
     )
 
 
+def test_a_pin_that_cannot_run_the_code_comes_with_the_nearest_that_can(matrix):
+    found = answer(matrix, {"requirements.txt": "tensorflow==1.12.0", "m.py": TF + "tf.sort(tf.Session)"})
+    assert "--tf 1.13 has all that it uses" in told(found.warnings, "code-needs-other-release")
+
+
 def test_a_notebook(matrix):
     cells = [
         ("markdown", "import yaml"),
