@@ -21,6 +21,12 @@ class Mount(NamedTuple):
     names: dict[str, str]
 
 
+class Correction(NamedTuple):
+    releases: str
+    has: tuple[str, ...] = ()
+    lacks: tuple[str, ...] = ()
+
+
 class Library(NamedTuple):
     """A row of a framework's api-names.toml, which explains the keys."""
 
@@ -38,6 +44,7 @@ class Library(NamedTuple):
     real_names: dict[str, str] | None = None
     partly_compiled: tuple[str, ...] = ()
     mounts: tuple[Mount, ...] = ()
+    corrections: tuple[Correction, ...] = ()
 
     @property
     def table(self) -> store.Table:
@@ -52,7 +59,11 @@ def libraries() -> dict[str, Library]:
     """By the name under which each is imported."""
     return {
         entry["module"]: curated.row(
-            Library, entry, framework=name, mounts=curated.rows(Mount, entry.get("mounts", ()))
+            Library,
+            entry,
+            framework=name,
+            mounts=curated.rows(Mount, entry.get("mounts", ())),
+            corrections=curated.rows(Correction, entry.get("corrections", ())),
         )
         for name in FRAMEWORKS
         for entry in framework_named(name).document("api-names").get("libraries", ())
@@ -66,6 +77,11 @@ def spans_of(series: Iterable[str], measured: Sequence[str]) -> str:
     return " ".join(run[0] if len(run) == 1 else f"{run[0]}..{run[-1]}" for run in runs)
 
 
+def _without_holes(spans: str) -> str:
+    ends = spans.replace("..", " ").split()
+    return f"{ends[0]}..{ends[-1]}"
+
+
 class Names:
     """The file's first row has the releases that were read. Each other row is a module, with its members."""
 
@@ -76,6 +92,7 @@ class Names:
         self._rows = {row["module"]: row for row in rows[1:]}
         self._series = cache(self._expand)
         self._members = cache(self._members_of)
+        self._corrected = cache(self._corrections_of)
 
     def lacking(self, name: str, series: str, *, is_import: bool = False) -> str | None:
         """The start of the name, up to the part that this series lacks and another has.
@@ -86,14 +103,22 @@ class Names:
         for part in parts:
             is_read = series in self._series(self._rows.get(module, {}).get("read", ""))
             spans, module = self._members(module).get(part) if is_read else None, f"{module}.{part}"
-            if spans is not None and series not in self._series(spans):
+            if not self._corrected(series).get(module, spans is None or series in self._series(spans)):
                 return module
             if is_import and series in self._series(self._rows.get(module, {}).get("not_a_module", "")):
                 return module
         return None
 
+    def _corrections_of(self, series: str) -> dict[str, bool]:
+        rows = curated.for_release(self.library.corrections, series)
+        return {name: name in row.has for row in rows for name in (*row.has, *row.lacks)}
+
     def _members_of(self, module: str) -> dict[str, str]:
-        return {name: spans for spans, names in self._rows[module]["names"].items() for name in names.split()}
+        groups = list(self._rows[module]["names"].items())
+        if module in self.library.partly_compiled:
+            # A name that is missing between two releases that have it is only missing from their type stubs.
+            groups = [(_without_holes(spans), names) for spans, names in groups]
+        return {name: spans for spans, names in groups for name in names.split()}
 
     def _expand(self, spans: str) -> frozenset[str]:
         ends = ([self.measured.index(end) for end in span.split("..")] for span in spans.split())

@@ -29,6 +29,8 @@ def notebook(*cells):
     ("name", "having", "lacking"),
     [
         ("tensorflow.contrib.slim.conv2d", "1.4 1.15", "2.0 2.22"),
+        ("tensorflow.contrib", "1.15", "2.0"),
+        ("tensorflow.compat.v2.summary.scalar", "1.15 2.0", ""),
         ("tensorflow.compat.v1.Session", "1.13 2.22", "1.12"),
         ("tensorflow.compat.v1.layers.dense", "1.15 2.5 2.13 2.15", "2.16"),
         ("tensorflow.keras.layers.MultiHeadAttention", "2.4 2.10 2.22", "1.15 2.3"),
@@ -36,6 +38,7 @@ def notebook(*cells):
         ("tensorflow.app.flags.DEFINE_string", "1.4 1.15", "2.0"),
         ("keras.engine.topology", "2.0 2.2", "2.13 3.0"),
         ("torch.compile", "2.0 2.9", "1.13"),
+        ("torch.cuda.LongTensor", "1.0 1.7 2.9", ""),
         ("torch._six", "1.4 1.13", "2.0"),
         ("torch.float32", "1.0 1.4 2.9", ""),
         ("jax.tree_map", "0.3.25 0.5.3", "0.6.0"),

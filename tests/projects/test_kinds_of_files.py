@@ -155,6 +155,11 @@ def summary(request):
         ),
         ("README.rst", README_TABLE, ("torch 1.7.1", "==3.8.*", "pillow==8.1.0 wandb")),
         ("README", README_FREEZE, ("tensorflow 1.13.1", None, "numpy==1.16.4 rare-thing==0.3")),
+        (
+            "README.md",
+            "    pip\xa0install tensorflow==2.3.0 six or any other",
+            ("tensorflow 2.3.0", None, "six"),
+        ),
         ("install.sh", "V=2.3.0\npip3 install tensorflow==$V  # and six\n", ("tensorflow 2.3.0", None, "")),
         (
             "poetry.lock",

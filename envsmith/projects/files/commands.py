@@ -14,6 +14,8 @@ from envsmith.system.faults import MAX_VALUE_LENGTH
 _VARIABLE = re.compile(r"\$(?:(\w+)|\{(\w+)(?:(:?-|//?|%%?)([^}]*))?\})")
 _SEPARATORS = ";&|()"
 _PIP, _CONDA = re.compile(r"(.*/)?pip[\d.]*"), re.compile(r"(.*/)?(conda|mamba|micromamba)")
+_PROSE = ("and", "for", "if", "in", "on", "or", "then", "to", "with")
+"""A README goes on from a command in words, and each would be taken for a stranger's package."""
 _OF_AN_INDEX = ("-i", "--index-url", "--extra-index-url", "-f", "--find-links")
 _WITH_A_VALUE = {
     *_OF_AN_INDEX,
@@ -51,7 +53,7 @@ class CommandReader:
         self.variables: dict[str, str] = {}
 
     def read(self, script: str) -> None:
-        for line in re.sub(r"\\[ \t]*\n", " ", script).split("\n"):
+        for line in re.sub(r"\\[ \t]*\n", " ", script.replace("\xa0", " ")).split("\n"):
             if len(line) > 16 * MAX_VALUE_LENGTH:
                 self._listing.ignored.append(f"a line of {len(line):,} characters")
                 continue
@@ -143,7 +145,7 @@ def _arguments(words: list[str]) -> Iterator[tuple[str, str]]:
     rest = iter(words)
     for word in rest:
         option, equals, value = word.partition("=")
-        if re.match(r"\d?[<>]", word):
+        if re.match(r"\d?[<>]", word) or word in _PROSE:
             return
         if not word.startswith("-"):
             yield "", word
