@@ -94,6 +94,8 @@ class Code:
     """The top-level modules that are neither its own nor Python's."""
     python2_files: tuple[str, ...] = ()
     cuda_files: tuple[str, ...] = ()
+    frameworks_apart: bool = False
+    """It was read, and none of its files imports two frameworks."""
 
 
 @dataclass(frozen=True, kw_only=True)

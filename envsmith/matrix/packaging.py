@@ -27,6 +27,11 @@ class Metadata(NamedTuple):
     requires: tuple[str, ...]
 
 
+class BuildNeeds(NamedTuple):
+    name: str
+    requires: tuple[str, ...]
+
+
 class Packaging(NamedTuple):
     glibc: dict[str, str]
     oldest_python: str
@@ -38,6 +43,7 @@ class Packaging(NamedTuple):
     scripts_with_only_a_licence: tuple[str, ...]
     script_packages: tuple[ScriptPackage, ...]
     metadata: tuple[Metadata, ...]
+    build_needs: tuple[BuildNeeds, ...]
 
 
 @cache
@@ -50,6 +56,7 @@ def packaging_facts() -> Packaging:
         zlibwapi=curated.row(Extra, entry["nvidia"]["zlibwapi"]),
         script_packages=curated.rows(ScriptPackage, entry["script_packages"]),
         metadata=curated.rows(Metadata, entry["metadata"]),
+        build_needs=curated.rows(BuildNeeds, entry["build_needs"]),
     )
 
 

@@ -16,8 +16,8 @@ def frameworks_of(listing: Listing, importers: Mapping[str, Sized], given: Colle
     Of those that the files list, the ones that the code imports count. If the files list none, it is the
     one that most files import.
 
-    Beside TensorFlow the others stay among the packages, as release 0.1.0 had them, so that its locks stay
-    fresh. The resolver judges them all the same.
+    Where TensorFlow leads, the others stay among the packages, as release 0.1.0 had them, so that its locks
+    stay fresh. The resolver judges them all the same.
     """
     keys = {each.key for each in listing.entries}
     named = [name for name in FRAMEWORKS if listing.of(framework_named(name))]
@@ -27,6 +27,11 @@ def frameworks_of(listing: Listing, importers: Mapping[str, Sized], given: Colle
     choices = ([n for n in named if n in imported], named, imported[:1], offered[:1], implied)
     chosen = next(filter(None, choices), [])
     chosen = [] if given and not named and chosen is not implied else chosen
+    is_pinned = any(each.is_pinned for each in listing.of(framework_named(FRAMEWORK)))
+    if FRAMEWORK in chosen and imported and imported[0] in chosen and imported[0] != FRAMEWORK:
+        # TensorFlow only serves another framework, as for its data or logs, so its age must not decide.
+        chosen = [name for name in chosen if name != FRAMEWORK or is_pinned]
+        return [name for name in FRAMEWORKS if name in chosen or name in given]
     found = [name for name in FRAMEWORKS if name in chosen or name in given]
     if found and FRAMEWORK not in found:
         return found
@@ -41,8 +46,9 @@ def as_wheel(entry: Listed, chosen: list[Framework]) -> Listed:
     name = pypi_name(entry.name) if entry.registry == "conda" else entry.key
     having = (framework_named(each) for each in FRAMEWORKS)
     owner = next((f for f in having if f.goes_by(name) or name in (*f.paired, *f.needed_by)), None)
-    if not (owner and owner.has_variants and is_pep440(entry.versions)):
+    if not (owner and is_pep440(entry.versions) and (owner.has_variants or owner.goes_by(name))):
         return entry
+    name = name if owner.has_variants else owner.plain
     versions = public(entry.versions)
     if entry.registry == "conda":
         return replace(entry, registry="pypi", name=name, versions=versions, spec=name + versions, moved=True)

@@ -1,5 +1,6 @@
 """Which versions of a package the index has for a Python and a platform."""
 
+import re
 from contextlib import suppress
 from datetime import date
 
@@ -24,8 +25,12 @@ def releases(name: str, python: str, settings: Settings) -> dict[Version, date |
 def _releases(name: str, python: str, settings: Settings) -> dict[Version, date | None]:
     days: dict[Version, date | None] = {}
     for file in sorted(index_files(name, settings), key=lambda each: str(each.upload_time), reverse=True):
+        # Old releases have !=3.0* and >=3.6.*, which packaging refuses and uv reads as they were meant.
+        pythons = re.sub(
+            r"([<>]=?\s*[\d.]*\d)\.\*", r"\1", re.sub(r"(?<=\d)\*", ".*", file.requires_python or "")
+        )
         with suppress(InvalidSpecifier, InvalidVersion):
-            if f"{python}.99" in SpecifierSet(file.requires_python or ""):
+            if f"{python}.99" in SpecifierSet(pythons):
                 days[Version(file.version or "")] = file.upload_time.date() if file.upload_time else None
     return days
 

@@ -102,6 +102,10 @@ class Relaxer:
             if pin.free and pin.spec:
                 lock = self._tighten(pin, lock)
         lock, on_projects = self._with_projects(lock)
+        for pin in self._pins:
+            # The other registry may have brought the very version that this one lacks.
+            if pin.spec and str(pin.wanted.specifier) == f"=={_version_in(lock, pin)}":
+                pin.why = ""
         notes = [*(_told(pin, lock) for pin in self._pins if pin.why), *on_projects]
         refused = [_told(pin, lock) for pin in self._pins if pin.why and not self._is_optional(pin)]
         if self._leeway.strict and (refused := refused + on_projects):

@@ -12,7 +12,9 @@ def uv_for(stack: Stack, settings: Settings) -> Uv:
     metadata = [(row.name, version, row.requires) for row in rows for version in row.versions]
     flavors = [flavors_of(build.framework).get(build.flavor or "", Flavor()) for build in stack.builds]
     from_nvidia = any(flavor.from_nvidia_index for flavor in flavors)
-    return Uv(settings, metadata, nvidia_index(settings) if from_nvidia else None)
+    return Uv(
+        settings, metadata, nvidia_index(settings) if from_nvidia else None, packaging_facts().build_needs
+    )
 
 
 def nvidia_index(settings: Settings) -> str:

@@ -34,6 +34,8 @@ class Uv:
     metadata: Sequence[tuple[str, str, Sequence[str]]] = ()
     """A package's name, version and requirements, which uv takes in place of what the package says."""
     nvidia_index: str | None = None
+    build_needs: Sequence[tuple[str, Sequence[str]]] = ()
+    """A package's name, and what its build imports without declaring it."""
 
     def solve(self, options: Command, scratch: Path) -> dict[str, set[str]]:
         """Writes the output file. If that has a line for each package, returns the dependents of each."""
@@ -78,6 +80,8 @@ class Uv:
             f"requires-dist = {json.dumps(requires)}\n"
             for name, version, requires in self.metadata
         ]
+        tables.append("[extra-build-dependencies]\n")
+        tables += [f"'{name}' = {json.dumps(needs)}\n" for name, needs in self.build_needs]
         if url := self.nvidia_index:
             tables.append(f"[[index]]\nname = 'nvidia'\nurl = {json.dumps(url)}\nexclude-newer = false\n")
         return "".join(tables)

@@ -1,6 +1,7 @@
 """Several frameworks in one process. A library that one has loaded is the one that the next gets."""
 
 from collections.abc import Iterator, Sequence
+from dataclasses import replace
 
 from envsmith.model import Finding
 from envsmith.system.versions import at_least
@@ -36,6 +37,13 @@ def order_faults(
                 evidence=evidence,
                 fix=f"give `envsmith create` both {options}, so that it chooses libraries that they share",
             )
+
+
+def as_kept_apart(finding: Finding) -> Finding:
+    """For a project that uses each framework in files of its own."""
+    if finding.code != "import-order-failed":
+        return finding
+    return replace(finding, severity="warning", fix="keep to one framework in each of the project's programs")
 
 
 def orders_work(subjects: Sequence[Subject]) -> Finding:

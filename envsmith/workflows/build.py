@@ -45,6 +45,7 @@ from envsmith.verifying.cpu import check_all_on_cpu, remaining
 from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.imports import check_imports
 from envsmith.verifying.subject import Subject
+from envsmith.verifying.together import as_kept_apart
 from envsmith.workflows.host import objections_here
 from envsmith.workflows.resolving import current_matrix
 
@@ -68,6 +69,8 @@ class Order:
     check: bool = True
     imports: tuple[Use, ...] = ()
     """Those of the project that it is for."""
+    frameworks_apart: bool = False
+    """No file of that project imports two frameworks, so they need not work in one process."""
 
     @property
     def layout(self) -> Layout:
@@ -186,7 +189,7 @@ def _bring_up_to_date(environment: Environment, order: Order, progress: Progress
         verified_mark(prefix).unlink(missing_ok=True)
         progress.say(f"Added the links that NVIDIA's libraries lacked in {prefix}.")
     needs_check = order.check and not verified_mark(prefix).exists()
-    findings = _check_cpu(order.lock, environment.layout, progress) if needs_check else ()
+    findings = _check_cpu(order, environment.layout, progress) if needs_check else ()
     return Built(environment=environment, findings=findings, changed=bool(added))
 
 
@@ -266,7 +269,7 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
     write_lock(lock, order.prefix / OWN_FOLDER)
     note_written(lock, layout)
     note_code(lock, layout)
-    findings = _check_cpu(lock, layout, progress) if order.check else ()
+    findings = _check_cpu(order, layout, progress) if order.check else ()
     if errors := _errors(findings):
         lines = ["\n  ".join([error.message, *error.evidence]) for error in errors]
         message = "\n".join(["the new environment failed its checks, so the build was undone.", *lines])
@@ -275,9 +278,12 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
     return findings
 
 
-def _check_cpu(lock: Lock, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
+def _check_cpu(order: Order, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
     with progress.step("Checking that it trains"):
-        findings = tuple(each for found in check_all_on_cpu(subjects_of(lock, layout)) for each in found)
+        findings = tuple(
+            each for found in check_all_on_cpu(subjects_of(order.lock, layout)) for each in found
+        )
+    findings = tuple(map(as_kept_apart, findings)) if order.frameworks_apart else findings
     if not _errors(findings) and not any(each.code == "check-remaining" for each in findings):
         with suppress(OSError):  # A read-only environment gets no mark, and is checked each time.
             verified_mark(layout.prefix).touch()

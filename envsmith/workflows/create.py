@@ -12,7 +12,7 @@ from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.locks.folder import read_lock_and_edits
 from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Json, Note, Request, Resolution, Stack
+from envsmith.model import Code, Json, Note, Request, Resolution, Stack
 from envsmith.resolver.resolve import judge_stack
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -92,10 +92,17 @@ class Creator:
             return Created(resolution=locked.resolution)
 
         # Build and verify. Only a lock that built is stored.
-        imports = request.leeway.code.imports if request.leeway and request.leeway.code else ()
+        code = (request.leeway and request.leeway.code) or Code()
         while True:
             assert locked.lock
-            order = Order(lock=locked.lock, prefix=prefix, name=name, recipe=recipe, imports=imports)
+            order = Order(
+                lock=locked.lock,
+                prefix=prefix,
+                name=name,
+                recipe=recipe,
+                imports=code.imports,
+                frameworks_apart=code.frameworks_apart,
+            )
             try:
                 created = self._build_and_verify(order, locked.resolution, host, for_here=bool(aim.name))
             except NotInstalled as error:

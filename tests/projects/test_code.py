@@ -7,12 +7,15 @@ import pytest
 
 from envsmith.hardware.target import find_target
 from envsmith.matrix.api_names import names_of
+from envsmith.model import Finding
 from envsmith.projects import tree
 from envsmith.resolver.resolve import resolve
+from envsmith.verifying.together import as_kept_apart
 from tests.projects.support import read, told, write
 from tests.projects_on_disk import repository
 
 TF = "import tensorflow as tf\n"
+JAX_WITH_TF = {"a.py": "import jax", "b.py": "import jax", "data.py": TF}
 
 
 def answer(matrix, files, gpu="none"):
@@ -94,6 +97,11 @@ def test_keras_is_judged_by_its_own_pin_and_a_module_by_being_one(matrix):
         ({"m.py": "import jax\njax.tree_map"}, {"jax": "0.5.3"}),
         ({"m.py": TF + "tf.Session", "requirements.txt": "tensorflow>=1.4,<3"}, {"tensorflow": "1.15.5"}),
         ({"m.py": "import torch", "requirements.txt": "torch==1.4.0\ntensorflow"}, {"torch": "1.4.0"}),
+        (JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow>=2.3"}, {"jax": "0.4.30"}),
+        (
+            JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow==2.16.2"},
+            {"tensorflow": "2.16.2", "jax": "0.4.30"},
+        ),
     ],
 )
 def test_the_code_tells_the_framework_and_the_release(matrix, files, releases):
@@ -198,3 +206,16 @@ def test_the_project_itself(matrix, files, is_installed):
     assert request.pip == (f"-e {Path.cwd()}",) * is_installed
     assert bool(told(request, "project-installed")) == is_installed
     assert read(matrix, {"requirements.txt": "-e ."}, installs_project=False).pip == ()
+
+
+def test_a_framework_that_a_conda_file_lists_and_no_code_imports_is_one_wheel(matrix):
+    listed = "dependencies: [pytorch=1.6.0, tensorflow=2.4.1, tensorflow-base=2.4.1]"
+    request = read(matrix, {"environment.yml": listed, "m.py": "import torch"})
+    assert (request.releases, request.pip, request.conda) == ({"torch": "1.6.0"}, ("tensorflow==2.4.1",), ())
+
+
+def test_frameworks_need_to_share_a_process_only_if_a_file_imports_both(matrix):
+    assert read(matrix, {"a.py": TF, "b.py": "import torch"}).leeway.code.frameworks_apart
+    assert not read(matrix, {"c.py": TF + "import torch"}).leeway.code.frameworks_apart
+    clash, other = (Finding(code=code, severity="error", message="") for code in ("import-order-failed", "x"))
+    assert [as_kept_apart(each).severity for each in (clash, other)] == ["warning", "error"]

@@ -129,3 +129,12 @@ def test_a_project_that_does_not_build_is_left_out(create):
     project(Path("app"), compiles=False)
     versions, said = create[0]("")
     assert "mine" not in versions and "itself is left out" in said
+
+
+@pytest.mark.parametrize("pythons", [">=2.7,!=3.0*", ">=3.6.*"])
+def test_a_pin_stays_though_its_release_misspells_its_pythons(lock, mirror, pythons):
+    for version in ("1.0", "2.0"):
+        mirror.packages.wheel("sockets", version)
+    mirror.packages.pypi_files["sockets"][0]["requires-python"] = pythons
+    versions, said = lock(pip="sockets==1.0")
+    assert versions["sockets"] == "1.0" and "sockets" not in said

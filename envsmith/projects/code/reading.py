@@ -47,11 +47,13 @@ def read_code(tree: Tree, only: str | None = None) -> Reading:
             if only:
                 raise InputError(f"{tree.root / only}: {error.message}", hint=error.hint) from None
             unread.append(str(path))
+    importing = [file for files in reader.importers.values() for file in files]
     code = Code(
         uses=tuple(use for use in reader.uses.values() if not reader.is_assigned(use.name)),
         imports=tuple(reader.imports.values()),
         python2_files=tuple(reader.python2),
         cuda_files=tuple(str(path) for path in tree.files if path.suffix == ".cu" and not only),
+        frameworks_apart=bool(importing) and len(set(importing)) == len(importing),
     )
     return Reading(code, reader.importers, [*unread, *map(str, sources[MOST_FILES:])])
 
