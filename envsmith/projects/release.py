@@ -37,6 +37,14 @@ def choose_release(project: Project, matrix: Matrix) -> tuple[str, list[Note]]:
     listing, framework = project.listing, matrix.framework
     named, known, series = listing.of(framework), wishes.versions_of(None, matrix), framework.series
     usable = [each for each in named if is_pep440(each.versions)]
+    # Old versions of a part, such as jaxlib 0.1, have numbers of their own.
+    ranges = [SpecifierSet(public(each.versions)) for each in usable if each.key == framework.plain]
+    usable = [
+        each
+        for each in usable
+        if each.key not in framework.parts
+        or not any((r & public(each.versions)).is_unsatisfiable() for r in ranges)
+    ]
     entry = max(
         usable,
         key=lambda e: (
@@ -140,6 +148,7 @@ def _infer_series(versions: list[str], has_floor: bool, project: Project, matrix
         released = [name for name in fitting if (matrix.builds[firsts[name]][0].uploaded or day) <= day]
         fitting = released or fitting[:1]
         by_commit = f"it was the newest when the project last changed ({day})"
+        by_commit = by_commit if released else f"it is the nearest to the project's last change ({day})"
         reasons.append(by_commit if day == committed else f"its pins date from about {day:%Y-%m}")
     elif has_floor:
         fitting = [name for name in fitting if numbers(name)[0] == numbers(fitting[0])[0]]

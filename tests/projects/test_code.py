@@ -97,6 +97,7 @@ def test_keras_is_judged_by_its_own_pin_and_a_module_by_being_one(matrix):
         ({"m.py": "import jax\njax.tree_map"}, {"jax": "0.5.3"}),
         ({"m.py": TF + "tf.Session", "requirements.txt": "tensorflow>=1.4,<3"}, {"tensorflow": "1.15.5"}),
         ({"m.py": "import torch", "requirements.txt": "torch==1.4.0\ntensorflow"}, {"torch": "1.4.0"}),
+        ({"m.py": "import jax", "requirements.txt": "jax>=0.2,<0.4.14\njaxlib==0.1.65"}, {"jax": "0.4.13"}),
         (JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow>=2.3"}, {"jax": "0.4.30"}),
         (
             JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow==2.16.2"},
