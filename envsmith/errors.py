@@ -74,6 +74,8 @@ class Report(NamedTuple):
     """The package whose source code did not build."""
     too_new: tuple[str, ...] = ()
     """Packages with versions that the cut-off hid."""
+    wheelless: tuple[str, ...] = ()
+    """Packages of which only wheels were allowed, and that have none in the versions needed."""
     lacks_dates: bool = False
     lacks_package: bool = False
     lacks_versions: bool = False

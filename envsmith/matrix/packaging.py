@@ -35,6 +35,7 @@ class BuildNeeds(NamedTuple):
 class Packaging(NamedTuple):
     glibc: dict[str, str]
     oldest_python: str
+    editables_from: str
     nvidia_index: str
     cuda_licence: str
     cudnn_licence: str

@@ -89,14 +89,16 @@ class PypiSolver:
         # uv would otherwise build the sdist of each older version, to read its requirements.
         self.cutoff.lift_for(freed, map(Requirement, stack.bounds))
         now = {canonicalize_name(each.name): each.specifier for each in self.wanted}
-        self._wheels_only: set[str] = {
+        self._freed: set[str] = {
             name
             for each in freed
             if each.specifier
             and not now.get(name := canonicalize_name(each.name), True)
             and offers_wheels(each, platform, settings)
         }
-        self._wheels_only |= dict(request.leeway.unbuilt).keys() if request.leeway else set()
+        unbuilt = dict(request.leeway.unbuilt if request.leeway else ())
+        self._freed -= unbuilt.keys()
+        self._wheels_only = self._freed | unbuilt.keys()
         companions = filter(self._holds, map(Requirement, stack.companions))
         self._limits = [*map(Requirement, stack.bounds), *companions]
         # uv would overrule the user's own pin too, without a word.
@@ -273,7 +275,13 @@ class PypiSolver:
             return True
         if first and self.cutoff.day and self.cutoff.lift_for(self.wanted, self._limits):
             return True
-        return any([self.cutoff.lift_further(name) for name in report.too_new])  # noqa: C419 (lift each)
+        if any([self.cutoff.lift_further(name) for name in report.too_new]):  # noqa: C419 (lift each)
+            return True
+        # The versions that something else needs of a freed pin may be older than its wheels.
+        needed = self._freed.intersection(report.wheelless)
+        self._freed -= needed
+        self._wheels_only -= needed
+        return bool(needed)
 
     def _take_a_wheel(self, name: str) -> bool:
         """A package that nobody pinned, and whose source does not build, moves on to its first wheels."""

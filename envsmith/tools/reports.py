@@ -59,6 +59,7 @@ def read_report(said: str, causes: str | None = None) -> Report:
         ranges=tuple(re.findall(_RANGE, causes)),
         unbuilt=unbuilt[1] if unbuilt else "",
         too_new=tuple(dict.fromkeys(re.findall(r"`([\w.-]+)` was filtered by `exclude-newer", said))),
+        wheelless=tuple(re.findall(rf"({_NAME})[<>=!~][\w.,<>=!~*]* has no usable wheels", causes)),
         lacks_dates="missing an upload date" in said,
         lacks_package="not found in the package registry" in causes,
         lacks_versions=bool(re.search(r"there are no versions of [\w.-]+ ", causes)),

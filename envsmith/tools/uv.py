@@ -36,6 +36,8 @@ class Uv:
     nvidia_index: str | None = None
     build_needs: Sequence[tuple[str, Sequence[str]]] = ()
     """A package's name, and what its build imports without declaring it."""
+    lacks_editables: bool = False
+    """The setuptools of the stack's Python is too old to build an editable wheel."""
 
     def solve(self, options: Command, scratch: Path) -> dict[str, set[str]]:
         """Writes the output file. If that has a line for each package, returns the dependents of each."""
@@ -72,6 +74,8 @@ class Uv:
         common = ["--config-file", str(config), "--cache-dir", str(uv_cache(self.settings))]
         common += ["--no-python-downloads", "--no-progress", "--color", "never"]
         env = _environment(self.settings) | dict(variables or {})
+        if self.lacks_editables:
+            env["PYTHONPATH"] = str(Path(__file__).with_name("old_editables"))
         return process.started([_PROGRAM, *arguments, *common], env=env, cwd=scratch, tied=tied)
 
     def _config(self) -> str:

@@ -126,7 +126,7 @@ PROJECTS = [
     b"[options.extras_require]\ng = tensorflow\n",
     b"setup.py\nA = ['tensorflow==1.14.0']\nsetup(install_requires=A, extras_require={'a': ['b']}, "
     b"python_requires='>3')\n",
-    b"Dockerfile\nARG V=1.14\nFROM tensorflow/tensorflow:${V}.0-gpu\nRUN pip install six==${V/./} && \\\n a\n",
+    b"Dockerfile\nARG V=1.14\nFROM tensorflow/tensorflow:${V}.0-gpu\nRUN pip install a==${V/./} && \\\n a\n",
     b"README.md\n## Requirements\n- TensorFlow 1.14 or 1.15\n\n| numpy | 1.16 |\n\n    pip install six\n",
     b'uv.lock\nversion = 1\n[[package]]\nname = "torch"\nversion = "2.3.1"\nsource = {registry = "r"}\n',
     b'poetry.lock\n[[package]]\nname = "jax"\nversion = "0.4.30"\n[metadata]\npython-versions = "^3.9"\n',

@@ -138,3 +138,11 @@ def test_a_pin_stays_though_its_release_misspells_its_pythons(lock, mirror, pyth
     mirror.packages.pypi_files["sockets"][0]["requires-python"] = pythons
     versions, said = lock(pip="sockets==1.0")
     assert versions["sockets"] == "1.0" and "sockets" not in said
+
+
+def test_a_pin_may_give_way_to_a_version_from_before_its_wheels(lock, mirror, tmp_path):
+    sdist(mirror.packages, tmp_path, "wraps")
+    mirror.packages.wheel("wraps", "2.0")
+    mirror.packages.wheel("tensorflow", RELEASE, requires=["numpy", "wraps~=1.0"])
+    versions, said = lock(pip="wraps==2.0")
+    assert versions["wraps"] == "1.0" and "wraps==2.0 becomes 1.0" in said

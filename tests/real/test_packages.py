@@ -14,6 +14,7 @@ from envsmith.system.settings import load_settings
 from tests.conftest import tool
 from tests.manual.pages import blocks
 from tests.mirror import Mirror, Packages
+from tests.projects.support import write
 from tests.projects_on_disk import repository
 from tests.real.support import LIST_GPUS, listed_gpus, run, trains, under_standin
 
@@ -187,3 +188,12 @@ def test_the_nvidia_flavor_against_a_mock_of_its_index(envsmith, tmp_path):
         )
     assert "unproven-flavor" in [note["code"] for note in ran.json["warnings"]]
     assert {"trains", "libraries-load"} <= {finding["code"] for finding in ran.json["findings"]}
+
+
+def test_a_project_is_editable_in_python_3_6(envsmith):
+    scripts = "entry_points={'console_scripts': ['greet=mine:greet']}"
+    setup = f"setup(name='my-app', version='1', packages=['mine'], package_dir={{'': 'src'}}, {scripts})"
+    write({"app/setup.py": f"from setuptools import setup\n{setup}", "app/src/mine/__init__.py": ""})
+    envsmith("create", "--from", "app", "--tf", "1.12", "--gpu", "none", "-p", "env", code=0)
+    write({"app/src/mine/__init__.py": "import sys\ndef greet(): print('edited', sys.version)"})
+    assert "edited 3.6" in envsmith("run", "./env", "--", "greet", code=0).stdout
