@@ -94,6 +94,8 @@ class Code:
     """The top-level modules that are neither its own nor Python's."""
     python2_files: tuple[str, ...] = ()
     cuda_files: tuple[str, ...] = ()
+    frameworks_apart: bool = False
+    """It was read, and none of its files imports two frameworks."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -115,6 +117,8 @@ class Leeway:
     code: Code | None = None
     without_needs: frozenset[str] = frozenset()
     """The local projects among the pins whose own requirements are not followed."""
+    unbuilt: tuple[tuple[str, str], ...] = ()
+    """The PyPI packages whose source did not build here, each with its version. A folder has none."""
     variants: frozenset[str] = frozenset()
     """The releases as the file has them. The variant of 1.8.0+cu111 gives way if the GPU needs another."""
 

@@ -27,9 +27,15 @@ class Metadata(NamedTuple):
     requires: tuple[str, ...]
 
 
+class BuildNeeds(NamedTuple):
+    name: str
+    requires: tuple[str, ...]
+
+
 class Packaging(NamedTuple):
     glibc: dict[str, str]
     oldest_python: str
+    editables_from: str
     nvidia_index: str
     cuda_licence: str
     cudnn_licence: str
@@ -38,6 +44,7 @@ class Packaging(NamedTuple):
     scripts_with_only_a_licence: tuple[str, ...]
     script_packages: tuple[ScriptPackage, ...]
     metadata: tuple[Metadata, ...]
+    build_needs: tuple[BuildNeeds, ...]
 
 
 @cache
@@ -50,6 +57,7 @@ def packaging_facts() -> Packaging:
         zlibwapi=curated.row(Extra, entry["nvidia"]["zlibwapi"]),
         script_packages=curated.rows(ScriptPackage, entry["script_packages"]),
         metadata=curated.rows(Metadata, entry["metadata"]),
+        build_needs=curated.rows(BuildNeeds, entry["build_needs"]),
     )
 
 

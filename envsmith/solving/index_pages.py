@@ -1,5 +1,6 @@
 """Which versions of a package the index has for a Python and a platform."""
 
+import re
 from contextlib import suppress
 from datetime import date
 
@@ -24,13 +25,19 @@ def releases(name: str, python: str, settings: Settings) -> dict[Version, date |
 def _releases(name: str, python: str, settings: Settings) -> dict[Version, date | None]:
     days: dict[Version, date | None] = {}
     for file in sorted(index_files(name, settings), key=lambda each: str(each.upload_time), reverse=True):
+        # Old releases have !=3.0* and >=3.6.*, which packaging refuses and uv reads as they were meant.
+        pythons = re.sub(
+            r"([<>]=?\s*[\d.]*\d)\.\*", r"\1", re.sub(r"(?<=\d)\*", ".*", file.requires_python or "")
+        )
         with suppress(InvalidSpecifier, InvalidVersion):
-            if f"{python}.99" in SpecifierSet(file.requires_python or ""):
+            if f"{python}.99" in SpecifierSet(pythons):
                 days[Version(file.version or "")] = file.upload_time.date() if file.upload_time else None
     return days
 
 
-def installable(name: str, python: str, platform: Platform, settings: Settings) -> list[Version]:
+def installable(
+    name: str, python: str, platform: Platform, settings: Settings, *, only_wheels: bool = False
+) -> list[Version]:
     """Oldest first. Leaves out versions with wheels only for other Pythons, which would need a compiler."""
     sources, wheels, compiled = set(), set(), set()
     for file in index_files(name, settings):
@@ -47,8 +54,8 @@ def installable(name: str, python: str, platform: Platform, settings: Settings) 
                 wheels.add(version)
             elif built_for:
                 compiled.add(version)
-    known = releases(name, python, settings)
-    return sorted(version for version in wheels | (sources - compiled) if version in known)
+    known, sources = releases(name, python, settings), set() if only_wheels else sources - compiled
+    return sorted(version for version in wheels | sources if version in known)
 
 
 def has_wheels(name: str, version: str, platform: Platform, settings: Settings) -> bool:

@@ -19,7 +19,7 @@ from envsmith.model import Note, Platform, Request, Stack
 from envsmith.solving import pylock
 from envsmith.solving.bridge_base import Base, solve_base
 from envsmith.solving.cutoff import Cutoff
-from envsmith.solving.index_pages import has_wheels, offers_wheels
+from envsmith.solving.index_pages import has_wheels, installable, offers_wheels
 from envsmith.solving.own_wheels import OwnWheels
 from envsmith.solving.pypi_requirements import (
     index_requirements,
@@ -92,13 +92,16 @@ class PypiSolver:
         # uv would otherwise build the sdist of each older version, to read its requirements.
         self.cutoff.lift_for(freed, map(Requirement, stack.bounds))
         now = {canonicalize_name(each.name): each.specifier for each in self.wanted}
-        self._wheels_only: set[str] = {
+        self._freed: set[str] = {
             name
             for each in freed
             if each.specifier
             and not now.get(name := canonicalize_name(each.name), True)
             and offers_wheels(each, platform, settings)
         }
+        unbuilt = dict(request.leeway.unbuilt if request.leeway else ())
+        self._freed -= unbuilt.keys()
+        self._wheels_only = self._freed | unbuilt.keys()
         companions = filter(self._holds, map(Requirement, stack.companions))
         self._limits = [*map(Requirement, stack.bounds), *companions]
         # uv would overrule the user's own pin too, without a word.
@@ -273,21 +276,31 @@ class PypiSolver:
             self.warnings.append(Note(code="no-upload-dates", message=message))
             self.cutoff.day = None
             return True
+        # A source may only lack the tools to build it, which the cut-off hid too.
+        if report.unbuilt and any(self.cutoff.lift_further(name, by_year=True) for name in report.too_new):
+            return True
         if report.unbuilt and self._take_a_wheel(report.unbuilt):
             return True
         if first and self.cutoff.day and self.cutoff.lift_for(self.wanted, self._limits):
             return True
-        return any([self.cutoff.lift_further(name) for name in report.too_new])  # noqa: C419 (lift each)
+        if any([self.cutoff.lift_further(name) for name in report.too_new]):  # noqa: C419 (lift each)
+            return True
+        # The versions that something else needs of a freed pin may be older than its wheels.
+        needed = self._freed.intersection(report.wheelless)
+        self._freed -= needed
+        self._wheels_only -= needed
+        return bool(needed)
 
     def _take_a_wheel(self, name: str) -> bool:
         """A package that nobody pinned, and whose source does not build, moves on to its first wheels."""
         pinned = any(canonicalize_name(each.name) == name and each.specifier for each in self.wanted)
         if pinned or name in self._wheels_only:
             return False
-        if not offers_wheels(Requirement(name), self._platform, self._settings):
+        wheels = installable(name, self._stack.python, self._platform, self._settings, only_wheels=True)
+        if not wheels:
             return False
         self._wheels_only.add(name)
-        self.cutoff.lift_further(name)
+        self.cutoff.lift_to_next(name, wheels)
         return True
 
     def with_dependents(self, names: set[str], packages: tuple[PypiPackage, ...], python: str) -> set[str]:

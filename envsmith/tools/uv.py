@@ -34,6 +34,10 @@ class Uv:
     metadata: Sequence[tuple[str, str, Sequence[str]]] = ()
     """A package's name, version and requirements, which uv takes in place of what the package says."""
     nvidia_index: str | None = None
+    build_needs: Sequence[tuple[str, Sequence[str]]] = ()
+    """A package's name, and what its build imports without declaring it."""
+    lacks_editables: bool = False
+    """The setuptools of the stack's Python is too old to build an editable wheel."""
 
     def solve(
         self, options: Command, scratch: Path, variables: Mapping[str, str] | None = None
@@ -72,6 +76,8 @@ class Uv:
         common = ["--config-file", str(config), "--cache-dir", str(uv_cache(self.settings))]
         common += ["--no-python-downloads", "--no-progress", "--color", "never"]
         env = _environment(self.settings) | dict(variables or {})
+        if self.lacks_editables:
+            env["PYTHONPATH"] = str(Path(__file__).with_name("old_editables"))
         return process.started([_PROGRAM, *arguments, *common], env=env, cwd=scratch, tied=tied)
 
     def _config(self) -> str:
@@ -80,6 +86,8 @@ class Uv:
             f"requires-dist = {json.dumps(requires)}\n"
             for name, version, requires in self.metadata
         ]
+        tables.append("[extra-build-dependencies]\n")
+        tables += [f"'{name}' = {json.dumps(needs)}\n" for name, needs in self.build_needs]
         if url := self.nvidia_index:
             tables.append(f"[[index]]\nname = 'nvidia'\nurl = {json.dumps(url)}\nexclude-newer = false\n")
         return "".join(tables)

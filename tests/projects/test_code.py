@@ -7,12 +7,15 @@ import pytest
 
 from envsmith.hardware.target import find_target
 from envsmith.matrix.api_names import names_of
+from envsmith.model import Finding
 from envsmith.projects import tree
 from envsmith.resolver.resolve import resolve
+from envsmith.verifying.together import as_kept_apart
 from tests.projects.support import read, told, write
 from tests.projects_on_disk import repository
 
 TF = "import tensorflow as tf\n"
+JAX_WITH_TF = {"a.py": "import jax", "b.py": "import jax", "data.py": TF}
 
 
 def answer(matrix, files, gpu="none"):
@@ -29,6 +32,8 @@ def notebook(*cells):
     ("name", "having", "lacking"),
     [
         ("tensorflow.contrib.slim.conv2d", "1.4 1.15", "2.0 2.22"),
+        ("tensorflow.contrib", "1.15", "2.0"),
+        ("tensorflow.compat.v2.summary.scalar", "1.15 2.0", ""),
         ("tensorflow.compat.v1.Session", "1.13 2.22", "1.12"),
         ("tensorflow.compat.v1.layers.dense", "1.15 2.5 2.13 2.15", "2.16"),
         ("tensorflow.keras.layers.MultiHeadAttention", "2.4 2.10 2.22", "1.15 2.3"),
@@ -36,6 +41,7 @@ def notebook(*cells):
         ("tensorflow.app.flags.DEFINE_string", "1.4 1.15", "2.0"),
         ("keras.engine.topology", "2.0 2.2", "2.13 3.0"),
         ("torch.compile", "2.0 2.9", "1.13"),
+        ("torch.cuda.LongTensor", "1.0 1.7 2.9", ""),
         ("torch._six", "1.4 1.13", "2.0"),
         ("torch.float32", "1.0 1.4 2.9", ""),
         ("jax.tree_map", "0.3.25 0.5.3", "0.6.0"),
@@ -91,6 +97,12 @@ def test_keras_is_judged_by_its_own_pin_and_a_module_by_being_one(matrix):
         ({"m.py": "import jax\njax.tree_map"}, {"jax": "0.5.3"}),
         ({"m.py": TF + "tf.Session", "requirements.txt": "tensorflow>=1.4,<3"}, {"tensorflow": "1.15.5"}),
         ({"m.py": "import torch", "requirements.txt": "torch==1.4.0\ntensorflow"}, {"torch": "1.4.0"}),
+        ({"m.py": "import jax", "requirements.txt": "jax>=0.2,<0.4.14\njaxlib==0.1.65"}, {"jax": "0.4.13"}),
+        (JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow>=2.3"}, {"jax": "0.4.30"}),
+        (
+            JAX_WITH_TF | {"requirements.txt": "jax==0.4.30\ntensorflow==2.16.2"},
+            {"tensorflow": "2.16.2", "jax": "0.4.30"},
+        ),
     ],
 )
 def test_the_code_tells_the_framework_and_the_release(matrix, files, releases):
@@ -114,6 +126,11 @@ def test_each_way_out_says_what_breaks(matrix):
     assert all(
         "old.py is Python 2" in way.summary and "op.cu must be compiled" in way.summary for way in ways
     )
+
+
+def test_a_pin_that_cannot_run_the_code_comes_with_the_nearest_that_can(matrix):
+    found = answer(matrix, {"requirements.txt": "tensorflow==1.12.0", "m.py": TF + "tf.sort(tf.Session)"})
+    assert "--tf 1.13 has all that it uses" in told(found.warnings, "code-needs-other-release")
 
 
 def test_a_notebook(matrix):
@@ -190,3 +207,16 @@ def test_the_project_itself(matrix, files, is_installed):
     assert request.pip == (f"-e {Path.cwd()}",) * is_installed
     assert bool(told(request, "project-installed")) == is_installed
     assert read(matrix, {"requirements.txt": "-e ."}, installs_project=False).pip == ()
+
+
+def test_a_framework_that_a_conda_file_lists_and_no_code_imports_is_one_wheel(matrix):
+    listed = "dependencies: [pytorch=1.6.0, tensorflow=2.4.1, tensorflow-base=2.4.1]"
+    request = read(matrix, {"environment.yml": listed, "m.py": "import torch"})
+    assert (request.releases, request.pip, request.conda) == ({"torch": "1.6.0"}, ("tensorflow==2.4.1",), ())
+
+
+def test_frameworks_need_to_share_a_process_only_if_a_file_imports_both(matrix):
+    assert read(matrix, {"a.py": TF, "b.py": "import torch"}).leeway.code.frameworks_apart
+    assert not read(matrix, {"c.py": TF + "import torch"}).leeway.code.frameworks_apart
+    clash, other = (Finding(code=code, severity="error", message="") for code in ("import-order-failed", "x"))
+    assert [as_kept_apart(each).severity for each in (clash, other)] == ["warning", "error"]
