@@ -121,6 +121,8 @@ class Leeway:
     """The PyPI packages whose source did not build here, each with its version. A folder has none."""
     variants: frozenset[str] = frozenset()
     """The releases as the file has them. The variant of 1.8.0+cu111 gives way if the GPU needs another."""
+    compiles: str = ""
+    """Why the project needs a compiler, if it does. It goes without one where none can be had."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -148,7 +150,8 @@ class Request(ReleasedRequest):
 
     @property
     def wants_compiler(self) -> bool:
-        return bool(self.compiler or (self.nvcc and self.compiler is None))
+        implied = bool(self.nvcc or (self.leeway and self.leeway.compiles))
+        return implied if self.compiler is None else self.compiler
 
 
 @dataclass(frozen=True, kw_only=True)

@@ -20,6 +20,7 @@ def request_from(options: RequestOptions, where: TargetOptions) -> Request:
         return given
     from envsmith.hardware.target import find_platform
     from envsmith.projects.clones import place_of
+    from envsmith.projects.cuda_code import noting_cuda_code
     from envsmith.projects.files.markers import Where
     from envsmith.projects.request import request_from_project
     from envsmith.workflows.resolving import current_matrix
@@ -35,7 +36,7 @@ def request_from(options: RequestOptions, where: TargetOptions) -> Request:
         where=Where(platform, given.python),
         installs_project=not options.no_install_project,
     )
-    return _laid_over(base, options)
+    return _laid_over(noting_cuda_code(base), options)
 
 
 def _chosen_otherwise(given: Request) -> list[str]:

@@ -35,7 +35,7 @@ def describe_inputs(request: Request, target: Target) -> Json:
         "variables": dict(sorted(request.variables)),
         "pins": request.leeway
         and {"python": request.leeway.python or "any", "strict": str(request.leeway.strict).lower()},
-        "compiler": request.wants_compiler and "yes",
+        "compiler": request.wants_compiler and ("yes" if request.compiler or request.nvcc else "if possible"),
         "nvcc": request.wants_compiler and request.nvcc and str(request.nvcc),
         "platform": target.platform,
         "capabilities": [str(each) for each in sorted({gpu.compute_capability for gpu in target.gpus})],

@@ -45,6 +45,7 @@ class CompilerFacts(NamedTuple):
     gcc_without_nvcc: str
     megabytes_per_job: int
     nvcc_packages: tuple[str, ...]
+    cuda_packages: tuple[str, ...]
     undeclared: tuple[str, ...]
     not_extensions: tuple[str, ...]
     wheel: str

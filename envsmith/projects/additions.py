@@ -100,10 +100,7 @@ def code_notes(reading: Reading) -> Iterator[Note]:
         more = [f"and {len(files) - _MOST_LISTED} more"] * (len(files) > _MOST_LISTED)
         yield Note(code="python2-code", message=message, evidence=(*files[:_MOST_LISTED], *more))
     if code.cuda_files:
-        message = (
-            f"The project has CUDA source ({some(code.cuda_files)}). Compiling it needs an nvcc of the "
-            "stack's CUDA, and a g++ that this nvcc accepts. The environment has neither."
-        )
+        message = f"The project has CUDA source ({some(code.cuda_files)}), which needs a compiler."
         yield Note(code="cuda-source", message=message)
     if reading.unread:
         message = f"This code was not read, as it is past a limit or is not text: {some(reading.unread)}."

@@ -5,10 +5,11 @@ from dataclasses import replace
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import platforms
-from envsmith.model import Alternative, AlternativeKind, Request, Resolution, Target
+from envsmith.model import Alternative, AlternativeKind, Note, Request, Resolution, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.compilers import Site, channel_for, served_build, with_compiler
 from envsmith.resolver.resolve import resolve
+from envsmith.spelling.commands import with_commands
 from envsmith.system.versions import numbers
 
 
@@ -16,12 +17,29 @@ def resolve_with_compiler(plain: Resolution, matrix: Matrix, *, alternatives: bo
     """`plain` is the answer that takes no compiler into account."""
     site = _site(plain.request)
     answer = with_compiler(plain, matrix, site) if plain.stack else plain
+    ways, request = _Ways(matrix, site), plain.request
+    if request.leeway and not (request.compiler or request.nvcc):
+        return _for_project(plain, answer, ways, request.leeway.compiles)
     if not alternatives:
         return answer
-    ways = _Ways(matrix, site)
     if plain.stack and not answer.stack:
         return replace(answer, alternatives=tuple(ways.to_compile(plain)))
     return replace(answer, alternatives=tuple(ways.among(plain)))
+
+
+def _for_project(plain: Resolution, answer: Resolution, ways: "_Ways", why: str) -> Resolution:
+    """Nobody asked for a compiler, so the lack of one refuses nothing. For the CPU, none is added."""
+    if not (plain.stack and plain.target.gpus):
+        return plain
+    if answer.stack:
+        message = f"A compiler is added, since {why}. --no-compiler leaves it out."
+        note = Note(code="compiler-added", message=message)
+        return replace(answer, warnings=(*answer.warnings, note))
+    found = [way for way in ways.to_compile(plain) if way.request and way.request.wants_compiler]
+    commands = tuple(way.command for way in with_commands(replace(plain, alternatives=tuple(found))).alternatives)
+    message = f"There is no compiler, although {why}. {answer.reasons[0].message}" + " These have one:" * bool(found)
+    note = Note(code="compiler-left-out", message=message, evidence=commands)
+    return replace(plain, warnings=(*plain.warnings, note))
 
 
 def _site(request: Request) -> Site | None:

@@ -13,7 +13,9 @@ from envsmith.recipe.writer import render_recipe
 from envsmith.system.versions import at_least
 from tests.codes import raised, said
 from tests.compiling.toolchains import site_toolkit
+from tests.projects.support import write
 
+EXTENDS = "from torch.utils.cpp_extension import CUDAExtension"
 DEBIAN = dict.fromkeys(("programs", "cicc"), "lib/nvidia-cuda-toolkit/bin")
 DEBIAN |= {"libdevice": "lib/nvidia-cuda-toolkit/libdevice"}
 
@@ -83,9 +85,9 @@ def test_windows_is_sent_to_wsl2():
 
 
 def test_one_nvcc_serves_the_framework_that_takes_no_other():
-    answer = resolve(tensorflow="2.14", torch="2.4")
-    assert (answer.stack.compiler.nvcc, answer.stack.compiler.static_runtime) == ("12.1", False)
-    assert "TensorFlow 2.14" in said(answer.warnings, "compiler-for-one-framework")
+    answer = resolve("V100", tensorflow="1.15", torch="1.13", channels=["nvidia"])
+    assert (answer.stack.compiler.nvcc, answer.stack.compiler.static_runtime) == ("11.7", False)
+    assert "TensorFlow 1.15" in said(answer.warnings, "compiler-for-one-framework")
 
 
 def test_asking_conda_for_nvcc_points_to_the_option():
@@ -117,6 +119,33 @@ def test_the_recipe_key(word, wanted):
     request = parse_recipe(f"tensorflow: 2.17\ncompiler: {word}", Path("a.yml"), shown="a.yml").request
     written = render_recipe(request, {}, Path())
     assert ("compiler: true" in written, "version: 2" in written) == (wanted, wanted)
+
+
+@pytest.mark.parametrize(
+    ("files", "why"),
+    [
+        ({"ops/bias.cu": ""}, "the project has CUDA source"),
+        ({"requirements.txt": "torch==2.1.2\nflash_attn==2.5.0"}, "flash-attn compiles"),
+        ({"requirements.txt": "torch==2.1.2\ngit+https://example.org/a/pytorch3d.git@v1"}, "pytorch3d compiles"),
+        ({"requirements.txt": "torch==2.1.2\n./third_party/op", "third_party/op/setup.py": EXTENDS}, "op compiles"),
+    ],
+)
+def test_a_project_that_needs_it_gets_it(envsmith, files, why):
+    write({f"app/{name}": text for name, text in ({"requirements.txt": "torch==2.1.2"} | files).items()})
+    answer = envsmith("resolve", "--from", "app", "--gpu", "8.6", "--json", code=0).json
+    assert why in said(answer["warnings"], "compiler-added") and answer["stack"]["compiler"]["nvcc"] == "12.1"
+
+
+def test_a_project_goes_without_it_when_told_or_when_there_is_none(envsmith):
+    write({"app/requirements.txt": "torch==1.13.1", "app/op.cu": ""})
+    asked = ("resolve", "--from", "app", "--gpu", "8.6", "--json")
+    answer = envsmith(*asked, code=0).json
+    (note,) = (each for each in answer["warnings"] if each["code"] == "compiler-left-out")
+    assert "compiler" not in answer["stack"] and "--channel nvidia" in note["evidence"][0]
+    way_out = envsmith("resolve", *shlex.split(note["evidence"][0])[2:], "--json", code=0).json
+    assert way_out["stack"]["compiler"]["nvcc"] == "11.7"
+    assert "compiler" not in envsmith(*asked, "--torch", "2.1", "--no-compiler", code=0).json["stack"]
+    envsmith(*asked, "--compiler", code=3)
 
 
 def test_a_version_is_no_value_for_it():
