@@ -132,9 +132,7 @@ def _offers(request: Request) -> Iterator[_Offer]:
     channels = [folder.as_uri() if folder else redact(each).rstrip("/") for each, folder in folders]
     for source in compiler_facts().sources:
         pattern = rf"(^|/){source.channel}(/label/[^/]+)?$"
-        for channel in (
-            [each for each in channels if re.search(pattern, each)] if source.channel else [None]
-        ):
+        for channel in [each for each in channels if re.search(pattern, each)] if source.channel else [None]:
             # A label such as cuda-11.8.0 holds one version.
             label = re.search(r"/label/cuda-(\d+\.\d+)", channel or "")
             versions = [each for each in source.versions if not label or each == label[1]]
@@ -142,7 +140,7 @@ def _offers(request: Request) -> Iterator[_Offer]:
 
 
 def _best(offers: list[_Offer], build: StackBuild, target: Target, matrix: Matrix) -> _Offer | None:
-    """The stack's own version, or else the nearest before it, since a runtime runs what an older nvcc made."""
+    """The stack's own version, or else the nearest before it, as a runtime runs an older nvcc's code."""
     cuda, gpus = build.cuda or "", {gpu.compute_capability for gpu in target.gpus}
     known = {gpu for gpu in gpus if knows(cuda, gpu, matrix)}
 

@@ -110,7 +110,7 @@ class ExtensionChecks:
             yield Finding(
                 code="extension-wrong-cuda",
                 severity="error" if tied else "warning",
-                message=f"{extension.name} was built for another CUDA than the environment's, which is {cudas}.",
+                message=f"{extension.name} was built for another CUDA than the stack's {cudas}.",
                 evidence=tuple(evidence),
                 fix=_OWN_FLAGS if extension.compiled_here else _FROM_SOURCE,
             )
@@ -135,7 +135,7 @@ class ExtensionChecks:
                 )
 
     def _load(self, extensions: Sequence[Extension]) -> dict[Path, str]:
-        """The error of each file that was tried, or "". Another's file may need its package to prepare for it."""
+        """The error of each file that was tried, or "". One that uses no framework may need its package."""
         results: dict[Path, str] = {}
         for host in self.hosts:
             groups = [
@@ -163,7 +163,7 @@ class ExtensionChecks:
                 severity="error" if whole else "warning",
                 message=f"{extension.name if whole else f'A part of {extension.name}'} does not load.",
                 evidence=tuple(e if path.name in e else f"{path.name}: {e}" for path, e in failed.items()),
-                fix="add what it lacks with --conda, or take a version of it that was written for this release"
+                fix="add what it lacks with --conda, or take a version that was written for this release"
                 if extension.compiled_here
                 else _FROM_SOURCE,
             )

@@ -12,7 +12,8 @@ from envsmith.system.time_limits import seconds_for
 
 _SECONDS = 600.0
 _HOST = "#include <string>\nstd::string name() { return std::to_string(1); }\n"
-_KERNEL = "__global__ void fill(float *x) { x[threadIdx.x] = sinf(*x); }\nvoid run(float *x) { fill<<<1, 1>>>(x); }\n"
+_KERNEL = "__global__ void fill(float *x) { x[threadIdx.x] = sinf(*x); }\n"
+_KERNEL += "void run(float *x) { fill<<<1, 1>>>(x); }\n"
 
 
 def check_compiler(lock: Lock, layout: Layout) -> Finding:
@@ -25,7 +26,7 @@ def check_compiler(lock: Lock, layout: Layout) -> Finding:
             severity="warning",
             message=f"This machine lacks the toolkit in {compiler.root}, so nothing can be compiled here. "
             "What was compiled before does not need it.",
-            fix=f"to compile, set ENVSMITH_NVCC to a CUDA {compiler.nvcc} toolkit, and build the environment anew",
+            fix=f"set ENVSMITH_NVCC to a CUDA {compiler.nvcc} toolkit, remove the environment and create it",
         )
     name = "check.cu" if compiler.nvcc else "check.cpp"
     first = [programs / "nvcc", "-Xcompiler"] if compiler.nvcc else [programs / "g++"]

@@ -36,8 +36,13 @@ def _for_project(plain: Resolution, answer: Resolution, ways: "_Ways", why: str)
         note = Note(code="compiler-added", message=message)
         return replace(answer, warnings=(*answer.warnings, note))
     found = [way for way in ways.to_compile(plain) if way.request and way.request.wants_compiler]
-    commands = tuple(way.command for way in with_commands(replace(plain, alternatives=tuple(found))).alternatives)
-    message = f"There is no compiler, although {why}. {answer.reasons[0].message}" + " These have one:" * bool(found)
+    commands = tuple(
+        way.command for way in with_commands(replace(plain, alternatives=tuple(found))).alternatives
+    )
+    message = (
+        f"There is no compiler, although {why}. {answer.reasons[0].message}"
+        + " These have one:" * bool(found)
+    )
     note = Note(code="compiler-left-out", message=message, evidence=commands)
     return replace(plain, warnings=(*plain.warnings, note))
 

@@ -39,12 +39,16 @@ def create(envsmith, mirror, tmp_path):
     add_cuda_wheels(mirror.packages, stack)
     name, runtime = cudart(tmp_path, stack.cuda)
     cudnn = next(each for each in stack.packages if "cudnn" in each.name)
-    files = {f"nvidia/cudnn/lib/{each}": "" for each in stack.libraries} | {f"nvidia/cudnn/lib/{name}": runtime}
+    files = {f"nvidia/cudnn/lib/{each}": "" for each in stack.libraries} | {
+        f"nvidia/cudnn/lib/{name}": runtime
+    }
     mirror.packages.wheel(cudnn.name, cudnn.version, files)
     toolchains.publish(mirror.packages, stack.compiler)
 
     def run(*options, prefix="env", code=0, stack=(*STACK, *GPUS), **more):
-        return envsmith("create", *stack, *options, "-p", prefix, "--no-verify", "--json", "-y", code=code, **more)
+        return envsmith(
+            "create", *stack, *options, "-p", prefix, "--no-verify", "--json", "-y", code=code, **more
+        )
 
     run.runtime = stack.cuda.replace(".", "")
     return run
@@ -202,7 +206,9 @@ def old_torch(create, mirror, tmp_path):
     mirror.packages.wheel("nvidia-cuda-runtime-cu11", "11.7.99", {f"nvidia/cuda_runtime/lib/{name}": runtime})
     mirror.packages.wheel("nvidia-cublas-cu11", "11.10.3.66", {"nvidia/cublas/lib/libcublas.so.11": ""})
     needs = ["nvidia-cuda-runtime-cu11", "nvidia-cublas-cu11==11.10.3.66"]
-    mirror.packages.upload("torch", torch_wheel(tmp_path, "2.0.1", requires=needs, tag="py3-none-any"), "2023-01-01")
+    mirror.packages.upload(
+        "torch", torch_wheel(tmp_path, "2.0.1", requires=needs, tag="py3-none-any"), "2023-01-01"
+    )
     for package, version in (("numpy", "1.24.0"), ("pandas", "1.5.0")):
         mirror.packages.wheel(package, version, day="2023-01-01")
     toolchains.publish(mirror.packages, compiler := stack_of(torch="2.0.1", channels=["nvidia"]).compiler)
@@ -232,7 +238,9 @@ def test_nvcc_11_comes_from_nvidias_channel(create, old_torch, mirror, tmp_path)
     assert {each.version for each in lock.conda if each.name.startswith("cuda-")} == {"11.7.99"}
     assert (loaded_runtime(), code_in(extension())) == ("117", ("86",))
     # PyTorch keeps its own cuBLAS, and sees no library that came only for its headers.
-    assert lock.versions()["nvidia-cublas-cu11"] == "11.10.3.66" and "nvidia-cusparse-cu11" in lock.for_compiler
+    assert (
+        lock.versions()["nvidia-cublas-cu11"] == "11.10.3.66" and "nvidia-cusparse-cu11" in lock.for_compiler
+    )
     assert Path("env/lib/libcublas.so.11").exists() and not Path("env/lib/libcusparse.so.11").exists()
 
 

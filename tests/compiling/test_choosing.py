@@ -34,7 +34,14 @@ def resolve(gpu="8.6", driver=None, platform=None, **fields):
         ({"jax": "0.12.1+cuda13"}, "9.0", "13.4", "PyPI", "13.4", "9.0"),
         ({"torch": "1.13", "channels": ["nvidia"]}, "8.6 8.9", "11.7", "NVIDIA's channel", "11.4", "8.6"),
         ({"tensorflow": "2.5", "channels": ["nvidia"]}, "V100", "11.3", "NVIDIA's channel", "9.5", "7.0"),
-        ({"tensorflow": "1.15", "flavor": "compat"}, "8.6 12.0", "12.1", "conda-forge", "11.4", "8.6 9.0+PTX"),
+        (
+            {"tensorflow": "1.15", "flavor": "compat"},
+            "8.6 12.0",
+            "12.1",
+            "conda-forge",
+            "11.4",
+            "8.6 9.0+PTX",
+        ),
         ({"torch": "1.13"}, "none", None, None, "11.4", ""),
     ],
 )
@@ -126,8 +133,14 @@ def test_the_recipe_key(word, wanted):
     [
         ({"ops/bias.cu": ""}, "the project has CUDA source"),
         ({"requirements.txt": "torch==2.1.2\nflash_attn==2.5.0"}, "flash-attn compiles"),
-        ({"requirements.txt": "torch==2.1.2\ngit+https://example.org/a/pytorch3d.git@v1"}, "pytorch3d compiles"),
-        ({"requirements.txt": "torch==2.1.2\n./third_party/op", "third_party/op/setup.py": EXTENDS}, "op compiles"),
+        (
+            {"requirements.txt": "torch==2.1.2\ngit+https://example.org/a/pytorch3d.git@v1"},
+            "pytorch3d compiles",
+        ),
+        (
+            {"requirements.txt": "torch==2.1.2\n./third_party/op", "third_party/op/setup.py": EXTENDS},
+            "op compiles",
+        ),
     ],
 )
 def test_a_project_that_needs_it_gets_it(envsmith, files, why):

@@ -41,7 +41,9 @@ def venv(tmp_path):
     unpack(torch_wheel(tmp_path, "2.1.2", "12.1", "sm_70 sm_80"))
     core = library(SITE / "torch/lib/libc10.so", code=f"void {OLD_ABI}(void) {{}}").absolute()
     (runtime := core.with_name("libcudart.so.12")).write_bytes(cudart(tmp_path, "12.1")[1])
-    loading = f"import ctypes; __version__ = '2.1.2'; ctypes.CDLL({str(core)!r}); ctypes.CDLL({str(runtime)!r})"
+    loading = (
+        f"import ctypes; __version__ = '2.1.2'; ctypes.CDLL({str(core)!r}); ctypes.CDLL({str(runtime)!r})"
+    )
     (SITE / "torch/__init__.py").write_text(loading)
 
 
@@ -57,7 +59,9 @@ def built(*fatbins, uses=OLD_ABI, cuda="12.1", code=""):
 def check(matrix, *libraries, gpu="8.6", driver=None, ours=False, static=False):
     unpack(wheel(Path("wheels"), "op", "1.0", {f"op/_C{n}.so": each for n, each in enumerate(libraries)}))
     prefix = Path("venv").absolute()
-    subject = Subject(framework=framework_named("torch"), prefix=prefix, python=prefix / "bin/python", variables={})
+    subject = Subject(
+        framework=framework_named("torch"), prefix=prefix, python=prefix / "bin/python", variables={}
+    )
     target = api.find_target(gpu=[gpu], driver=driver)
     hosts = [Host(subject, SITE.absolute(), "12.1")]
     packages = {each.name: each for each in distributions(path=[str(SITE.absolute())])}
@@ -98,7 +102,9 @@ def test_another_cuda_is_an_error_unless_the_wheel_has_a_library_for_each(matrix
 
 
 def test_what_a_newer_nvcc_compiled_may_not_use_the_stacks_runtime(matrix):
-    assert outcome(check(matrix, built(kernels("86")), ours=True, static=True)) == [("extension-wrong-cuda", "error")]
+    assert outcome(check(matrix, built(kernels("86")), ours=True, static=True)) == [
+        ("extension-wrong-cuda", "error")
+    ]
 
 
 def test_the_other_abi(matrix):
@@ -108,13 +114,17 @@ def test_the_other_abi(matrix):
 
 def test_one_for_another_release_or_one_that_crashes_does_not_load(matrix):
     crashes = "void abort(void); __attribute__((constructor)) void start(void) { abort(); }"
-    (finding,) = check(matrix, built(kernels("86"), uses="_ZN3c104goneEv"), built(kernels("86"), code=crashes))
+    (finding,) = check(
+        matrix, built(kernels("86"), uses="_ZN3c104goneEv"), built(kernels("86"), code=crashes)
+    )
     assert (finding.code, finding.severity) == ("extension-does-not-load", "error")
     assert "undefined symbol: _ZN3c104goneEv" in finding.evidence[0] and "SIGABRT" in finding.evidence[1]
 
 
 def test_verify_reports_a_prebuilt_wheel_beside_the_frameworks_own_faults(envsmith):
-    unpack(wheel(Path("wheels"), "op", "1.0", {"op/_C.so": built(kernels("70")), "op/cut.so": b"\x7fELF\2\1"}))
+    unpack(
+        wheel(Path("wheels"), "op", "1.0", {"op/_C.so": built(kernels("70")), "op/cut.so": b"\x7fELF\2\1"})
+    )
     findings = envsmith("verify", "./venv", "--gpu", "A100", "--json", code=1).json["findings"]
     assert "The kernels of op cannot run on" in said(findings, "extension-lacks-gpu-code")
 
@@ -132,7 +142,9 @@ def test_the_compiler_itself_is_tried(tmp_path):
     layout = Layout(tmp_path, "linux-64", PYTHON)
     assert "cannot build" in said([check_compiler(lock, layout)], "compiler-broken")
     (tmp_path / "made").write_bytes(kernels("86"))
-    write({layout.toolkit / "bin" / name: f"#!/bin/sh\ncp {tmp_path}/made check.so" for name in ("nvcc", "g++")})
+    write(
+        {layout.toolkit / "bin" / name: f"#!/bin/sh\ncp {tmp_path}/made check.so" for name in ("nvcc", "g++")}
+    )
     for program in (layout.toolkit / "bin").iterdir():
         program.chmod(0o755)
     assert "nvcc 12.1" in said([check_compiler(lock, layout)], "compiler-works")

@@ -54,7 +54,11 @@ def test_architectures(command, monkeypatch, flags, by_hand, in_a_build):
 
 def test_a_gpu_that_nvcc_does_not_know_gets_ptx(command):
     words = command("nvcc a.cu -arch=sm_120", code=[90], ptx=[90])
-    assert words == ["a.cu", "-gencode=arch=compute_90,code=sm_90", "-gencode=arch=compute_90,code=compute_90"]
+    assert words == [
+        "a.cu",
+        "-gencode=arch=compute_90,code=sm_90",
+        "-gencode=arch=compute_90,code=compute_90",
+    ]
 
 
 def test_only_code_that_includes_the_framework_gets_its_standard_and_abi(command):
@@ -67,7 +71,9 @@ def test_only_code_that_includes_the_framework_gets_its_standard_and_abi(command
 
 
 def test_a_newer_runtime_is_linked_before_the_framework_can_answer_for_it(command):
-    words = command("g++ -shared a.o -ltensorflow_framework -lcudart", static="^-lcudart|tensorflow_framework")
+    words = command(
+        "g++ -shared a.o -ltensorflow_framework -lcudart", static="^-lcudart|tensorflow_framework"
+    )
     assert words.index("-lcudart_static") < words.index("-ltensorflow_framework") and "-lcudart" not in words
 
 
@@ -109,9 +115,17 @@ def test_a_bad_number_of_jobs(monkeypatch):
     ],
 )
 def test_the_first_real_error_and_its_cause(line, code, in_hint):
-    before = ["No module named 'optional'", "b.h:3: warning: error: is only quoted", "FAILED: a.o", "nvcc -Werror"]
+    before = [
+        "No module named 'optional'",
+        "b.h:3: warning: error: is only quoted",
+        "FAILED: a.o",
+        "nvcc -Werror",
+    ]
     after = ["b.cu(9): error: a later one", "RuntimeError: Error compiling objects"] * (line[0] not in "Me")
     (log := Path("log")).write_text("\n".join([*before, line, *after]))
     error = explain_compile("op", log, {"/tmp/x": "/home/op"})
-    assert error.message.splitlines()[1:] == [f"  {line.replace('/tmp/x', '/home/op')}", "The whole log is log"]
+    assert error.message.splitlines()[1:] == [
+        f"  {line.replace('/tmp/x', '/home/op')}",
+        "The whole log is log",
+    ]
     assert error.code == code and in_hint in error.hint

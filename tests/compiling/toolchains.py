@@ -67,7 +67,9 @@ def cudart(folder, version):
 
 
 def toolkit_files(version, programs="bin", cicc="nvvm/bin", libdevice="nvvm/libdevice", target=""):
-    files = {f"{programs}/{name}": "" for name in ("cudafe++", "ptxas", "fatbinary", "nvlink", "crt/link.stub")}
+    files = {
+        f"{programs}/{name}": "" for name in ("cudafe++", "ptxas", "fatbinary", "nvlink", "crt/link.stub")
+    }
     return files | {
         f"{programs}/nvcc": _NVCC.format(python=Path(sys.executable).resolve(), version=version),
         f"{cicc}/cicc": "",
@@ -91,7 +93,10 @@ def publish(packages, compiler):
         name, _, version = spec.partition(" ")
         files = None
         if name.startswith("gxx_impl"):
-            files = {f"bin/x86_64-conda-linux-gnu-{each}": _GCC for each in ("gcc", "g++", "ar", "nm", "ranlib", "strip")}
+            files = {
+                f"bin/x86_64-conda-linux-gnu-{each}": _GCC
+                for each in ("gcc", "g++", "ar", "nm", "ranlib", "strip")
+            }
         elif name == "ninja":
             files = {"bin/ninja": ""}
         elif name == "cuda-nvcc-tools":
@@ -102,7 +107,9 @@ def publish(packages, compiler):
 def project(framework="tensorflow", *, kernel=KERNEL, script=SCRIPT, more=(), folder="op"):
     """Its backend imports the framework, and notes the jobs of each compile in the file `compiled`."""
     path = [str(ROOT), *(each for each in sys.path if each.endswith("site-packages"))]
-    backend = _BACKEND.format(framework=framework, path=path, record=str(Path("compiled").absolute()), more=[*more])
+    backend = _BACKEND.format(
+        framework=framework, path=path, record=str(Path("compiled").absolute()), more=[*more]
+    )
     system = '[build-system]\nrequires = []\nbuild-backend = "backend"\nbackend-path = ["."]\n'
     files = {"pyproject.toml": system, "backend.py": backend, "kernel.cu": kernel, "compile.sh": script}
     write({f"{folder}/{name}": text for name, text in files.items()})

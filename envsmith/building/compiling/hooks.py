@@ -11,7 +11,8 @@ def compiler_hooks(lock: Lock, layout: Layout) -> tuple[list[str], list[str]]:
     programs = shlex.quote(str(layout.toolkit / "bin"))
     on = [f'export PATH={programs}:"$PATH"']
     off = [
-        f'case ":$PATH" in *:{programs}:*) PATH=":$PATH"; PATH=${{PATH%%:{programs}:*}}:${{PATH#*:{programs}:}}; '
+        f'case ":$PATH" in *:{programs}:*) PATH=":$PATH"; '
+        f"PATH=${{PATH%%:{programs}:*}}:${{PATH#*:{programs}:}}; "
         "PATH=${PATH#:} ;; esac"
     ]
     for name, value in variables_in(lock, layout).items():

@@ -1,4 +1,4 @@
-"""A copy of a project to compile in. Its own folder stays clean, and no object of an earlier build is reused."""
+"""A copy of a project to compile in. Its own folder stays clean, and no earlier build's object is reused."""
 
 import os
 import re

@@ -83,7 +83,14 @@ def make_toolkit(lock: Lock, layout: Layout, site: Path | None) -> None:
             links |= dict(_header_links(facts, top, home))
             standard = for_version(facts.standard, build.runs_on or build.release)
             abi = int(bool(abi_of(core, facts)))
-            frameworks.append({"folder": os.path.relpath(top, home), "standard": standard, "abi": abi, "nvcc": facts.nvcc_flags})
+            frameworks.append(
+                {
+                    "folder": os.path.relpath(top, home),
+                    "standard": standard,
+                    "abi": abi,
+                    "nvcc": facts.nvcc_flags,
+                }
+            )
     for name, original in links.items():
         (home / name).parent.mkdir(parents=True, exist_ok=True)
         inside = original.is_relative_to(layout.prefix)

@@ -143,7 +143,7 @@ class WheelMaker:
                 code="cuda-code-left-out",
                 severity="warning",
                 message=f"{package.name} has CUDA sources, but its build compiled none of them.",
-                fix="see whether its setup.py wants a variable set, or a script run by hand in the environment",
+                fix="see whether its setup.py wants a variable set, or has a script to run by hand",
             )
 
 

@@ -1,6 +1,6 @@
 """Calls a hook of a project's build backend, in the environment's own Python (3.6 or later).
 
-Usage: backend.py ORDER.json, in the project's folder. The hook's answer goes to the file that the order names.
+Usage: backend.py ORDER.json, in the project's folder. The answer goes to the file that the order names.
 """
 
 import json

@@ -13,7 +13,9 @@ class BuildOp(build_ext):
         subprocess.check_call(["nvcc", *common, "-w", "-c", "scale_kernel.cu", "-Xcompiler", "-fPIC"])
         link = ["-L/usr/local/cuda/lib64", "-ltensorflow_framework", "-lcudart"]
         output = self.get_ext_fullpath(extension.name)
-        subprocess.check_call(["g++", *common, "-shared", "-fPIC", "scale.cc", "scale_kernel.o", "-o", output, *link])
+        subprocess.check_call(
+            ["g++", *common, "-shared", "-fPIC", "scale.cc", "scale_kernel.o", "-o", output, *link]
+        )
 
 
 setup(
