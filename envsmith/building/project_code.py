@@ -24,7 +24,7 @@ _MARKS_OF_ENVIRONMENTS = ("conda-meta", "pyvenv.cfg")
 
 
 def note_code(lock: Lock, layout: Layout) -> None:
-    if noted := {each.name: _digest(_sources(each, layout)) for each in _projects(lock)}:
+    if noted := {each.name: _digest(_sources(each, lock, layout)) for each in _projects(lock)}:
         write_text(layout.prefix / _NOTED, json.dumps(noted, indent=1) + "\n")
 
 
@@ -34,7 +34,7 @@ def changed_projects(lock: Lock, layout: Layout) -> list[str]:
         noted = json.loads((layout.prefix / _NOTED).read_bytes())
 
     def has_changed(package: PypiPackage) -> bool:
-        sources = _sources(package, layout)
+        sources = _sources(package, lock, layout)
         if package.name in noted:
             return bool(noted[package.name] != _digest(sources))
         # Release 0.1.0 noted no digest.
@@ -52,11 +52,13 @@ def _digest(sources: list[Path]) -> str:
     return digest([[source.parent.name, source.name, sha256_of(source)] for source in sources])
 
 
-def _sources(package: PypiPackage, layout: Layout) -> list[Path]:
+def _sources(package: PypiPackage, lock: Lock, layout: Layout) -> list[Path]:
     """The files that go into it. Scripts, logs and results beside them are no reason to build again."""
     assert package.path
     root = package.path
     sources = {root / name for name in _PACKAGING}
+    if package.name in lock.compiled:
+        sources |= {root / file for file in _files_in(root) if file.suffix in _COMPILED}
     if package.kind != "editable":
         installed = _installed(package.name, layout)
         modules = [path for path in installed if path.parts[0] != ".."]

@@ -5,6 +5,7 @@ import re
 import shutil
 import zipfile
 from collections.abc import Iterable, Iterator
+from functools import partial
 from pathlib import Path
 
 from envsmith.errors import BuildError
@@ -25,10 +26,19 @@ _MARKS_OF_OTHER_THINGS = ("conda-meta", "pyvenv.cfg", "conda-lock.yml")
 
 
 def packages_to_compile(lock: Lock, settings: Settings, progress: Progress) -> tuple[str, ...]:
-    with scratch_in(settings.cache_dir) as scratch:
-        fetcher = Fetcher(lock, scratch, settings, progress)
-        sources = ((each, source_of(each, fetcher, scratch)) for each in lock.pypi if each.is_source)
-        return tuple(each.name for each, folder in sources if needs_compiling(folder, lock.stack.releases))
+    frameworks = tuple(lock.stack.releases)
+
+    def look_into(package: PypiPackage) -> bool:
+        with scratch_in(settings.cache_dir) as scratch:
+            folder = source_of(package, Fetcher(lock, scratch, settings, progress), scratch)
+            return needs_compiling(folder, frameworks)
+
+    # Pins that give way mean many solves, and each source is fetched once for all of them.
+    return tuple(
+        each.name
+        for each in lock.pypi
+        if each.is_source and settings.once(("compiles", each, frameworks), partial(look_into, each))
+    )
 
 
 def source_of(package: PypiPackage, fetcher: Fetcher, scratch: Path) -> Path:

@@ -11,7 +11,6 @@ from typing import TYPE_CHECKING
 from envsmith.building import known_prefixes, transaction
 from envsmith.building.activation import write_activation
 from envsmith.building.carrying import SetAside
-from envsmith.building.compiling.toolkit import check_prefix_suits_gcc
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import (
     OWN_FOLDER,
@@ -47,7 +46,6 @@ from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.imports import check_imports
 from envsmith.verifying.subject import Subject
 from envsmith.verifying.together import as_kept_apart
-from envsmith.workflows.extensions import check_after_build
 from envsmith.workflows.host import objections_here
 from envsmith.workflows.resolving import current_matrix
 
@@ -130,6 +128,8 @@ def check_prefix(prefix: Path, stack: Stack) -> None:
         hint = f"use a UTF-8 locale (LC_ALL=C.UTF-8), or {hint}"
         raise InputError(f"{prefix} is not UTF-8 text here", hint=hint)
     if stack.compiler:
+        from envsmith.building.compiling.toolkit import check_prefix_suits_gcc
+
         check_prefix_suits_gcc(prefix)
     for build in stack.builds:
         longest_path = wiring_of(build.framework).longest_path
@@ -289,6 +289,8 @@ def _check_cpu(order: Order, layout: Layout, progress: Progress) -> tuple[Findin
         )
     findings = tuple(map(as_kept_apart, findings)) if order.frameworks_apart else findings
     if not _errors(findings):
+        from envsmith.workflows.extensions import check_after_build
+
         has_compiler = order.lock.stack.compiler
         with progress.step("Checking the compiler and extensions") if has_compiler else nullcontext():
             findings += tuple(check_after_build(order.lock, layout))

@@ -6,7 +6,6 @@ from importlib.metadata import Distribution, distributions
 
 from packaging.utils import canonicalize_name
 
-from envsmith.building.compiling.wheels import to_compile
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
 from envsmith.matrix.platforms import is_windows
@@ -46,4 +45,8 @@ def _checks(hosts: Sequence[Host], target: Target, lock: Lock | None) -> Extensi
 
 
 def _extensions(packages: dict[str, Distribution], lock: Lock | None) -> list[Extension]:
-    return find_extensions(packages, [each.name for each in to_compile(lock)] if lock else [])
+    if not (lock and lock.stack.compiler):
+        return find_extensions(packages, [])
+    from envsmith.building.compiling.wheels import to_compile
+
+    return find_extensions(packages, [each.name for each in to_compile(lock)])

@@ -21,7 +21,6 @@ from tests.compiling.toolchains import compiles, cudart, project, site_toolkit
 from tests.mirror import PYTHON, RELEASE, SITE_PACKAGES, Mirror, Packages, add_cuda_wheels
 from tests.projects_on_disk import repository
 from tests.solving.test_frameworks import measured_for_this_python
-from tests.torch_index import torch_wheel
 
 GPUS = ("--gpu", "8.6,8.9")
 STACK = ("--tf", RELEASE, "--python", PYTHON, "--compiler")
@@ -154,6 +153,10 @@ def test_other_kinds_of_source(create, mirror, kind):
     create("--pip", spec, "-o", "lock")
     assert (code_in(extension()), Path("op/kernel.o").exists()) == (("86", "89"), kind == "editable")
     assert "op" in read_lock(Path("lock")).beyond_pip
+    if kind == "editable":
+        Path("op/kernel.cu").write_text("int version(void) { return 7; }")
+        create("--pip", spec, "-o", "lock")
+        assert loaded_runtime() == "7"
 
 
 def test_a_failed_compile_tells_its_first_error_and_leaves_the_old_environment(create):
@@ -168,7 +171,7 @@ def test_a_failed_compile_tells_its_first_error_and_leaves_the_old_environment(c
 
 
 def test_a_compile_that_is_killed_for_memory_is_repeated_with_one_job(create):
-    dies = '[ "$MAX_JOBS" = 1 ] || { echo "g++: fatal error: Killed signal terminated program cc1plus"; exit 1; }\n'
+    dies = '[ "$MAX_JOBS" = 1 ] || { echo "g++: fatal error: Killed signal terminated cc1plus"; exit 1; }\n'
     create("--pip", project(script=dies + toolchains.SCRIPT), env={"MAX_JOBS": 8})
     assert compiles() == ["8", "1"]
 
@@ -198,6 +201,13 @@ def test_a_pack_carries_what_was_compiled(create, envsmith, mirror, tmp_path):
     assert (len(compiles()), loaded_runtime(), mirror.requests) == (1, create.runtime, [])
 
 
+def test_an_images_folder_compiles_by_itself(create, envsmith):
+    envsmith("export", "docker", *STACK, *GPUS, "--pip", project(), "-o", "image", code=0)
+    shutil.rmtree("op")
+    create(stack=("--lock", "image/build/lock"))
+    assert loaded_runtime() == create.runtime
+
+
 @pytest.fixture
 def old_torch(create, mirror, tmp_path):
     """PyTorch 2.0.1, whose CUDA 11.7 has no nvcc on conda-forge."""
@@ -206,9 +216,8 @@ def old_torch(create, mirror, tmp_path):
     mirror.packages.wheel("nvidia-cuda-runtime-cu11", "11.7.99", {f"nvidia/cuda_runtime/lib/{name}": runtime})
     mirror.packages.wheel("nvidia-cublas-cu11", "11.10.3.66", {"nvidia/cublas/lib/libcublas.so.11": ""})
     needs = ["nvidia-cuda-runtime-cu11", "nvidia-cublas-cu11==11.10.3.66"]
-    mirror.packages.upload(
-        "torch", torch_wheel(tmp_path, "2.0.1", requires=needs, tag="py3-none-any"), "2023-01-01"
-    )
+    files = {"torch/__init__.py": "__version__ = '2.0.1'", "torch/cuda.py": "is_available = lambda: False"}
+    mirror.packages.wheel("torch", "2.0.1", files, requires=needs, day="2023-01-01")
     for package, version in (("numpy", "1.24.0"), ("pandas", "1.5.0")):
         mirror.packages.wheel(package, version, day="2023-01-01")
     toolchains.publish(mirror.packages, compiler := stack_of(torch="2.0.1", channels=["nvidia"]).compiler)

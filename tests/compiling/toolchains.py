@@ -42,15 +42,18 @@ NEEDS = ["pandas" if framework.__version__.startswith("2") else "h5py"]
 def prepare_metadata_for_build_wheel(folder, config_settings=None):
     info = Path(folder, "op-1.0.dist-info")
     info.mkdir()
-    (info / "METADATA").write_text("Metadata-Version: 2.1\\nName: op\\nVersion: 1.0\\nRequires-Dist: " + NEEDS[0])
+    lines = ["Metadata-Version: 2.1", "Name: op", "Version: 1.0", "Requires-Dist: " + NEEDS[0]]
+    (info / "METADATA").write_text("\\n".join(lines))
     return info.name
 
 def build_wheel(folder, config_settings=None, metadata_directory=None):
+    assert not hasattr(framework, "cuda") or framework.cuda.is_available()
     with open({record!r}, "a") as record:
         print(os.environ["MAX_JOBS"], file=record)
     subprocess.run(["sh", "-e", "compile.sh"], check=True)
     files = {{"op/" + each.name: each.read_bytes() for each in Path().glob("*.so")}}
-    return wheel(Path(folder), "op", "1.0", files, requires=NEEDS + {more!r}, tag="py3-none-linux_x86_64").name
+    tag = "py3-none-linux_x86_64"
+    return wheel(Path(folder), "op", "1.0", files, requires=NEEDS + {more!r}, tag=tag).name
 
 prepare_metadata_for_build_editable = prepare_metadata_for_build_wheel
 build_editable = build_wheel
