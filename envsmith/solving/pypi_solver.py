@@ -323,6 +323,11 @@ class PypiSolver:
 
     def _explain(self, error: ToolError, from_conda: dict[str, str]) -> ToolError:
         """Adds to a conflict where each requirement came from, and what to do."""
+        if self._stack.compiler and error.report.unbuilt and error.code == "build-failed":
+            error.hint += (
+                "; if its setup.py needs the real framework, make the environment without it, run "
+                "`pip wheel --no-deps --no-build-isolation` there, and give that wheel to --pip"
+            )
         if not isinstance(error, Unsatisfiable):
             return error
         build, named = self._stack.build, error.report.names

@@ -1,6 +1,6 @@
 """`python -m tests.compatibility.make_framework_fixtures NAME` stores recipes, locks and packs of format 2.
 
-Run it under Python 3.11. A stored folder never changes again.
+With the name `compiler`, it stores those that have a compiler. Run it under Python 3.11. A stored folder never changes again.
 """
 
 import os
@@ -24,6 +24,10 @@ RECIPES = {
     "together": ({"tensorflow": "2.15.1", "torch": "2.1.2"}, {"gpu": "A100"}),
     "aarch64": ({"torch": "2.11.0", "python": "3.11"}, {"gpu": "GH200", "platform": "linux-aarch64"}),
 }
+WITH_COMPILER = {
+    "header-wheels": ({"torch": "2.7.1+cu128", "python": "3.11", "compiler": True}, {"gpu": "A100"}),
+    "newer-nvcc": ({"tensorflow": "2.12.1", "python": "3.11", "compiler": True}, {"gpu": "RTX 5090"}),
+}
 PACKED = ("own-index", "plugin")
 OLD = {"day": "2017-01-01"}
 
@@ -33,6 +37,11 @@ def add_stack(packages, index, stack, platform, scratch):
     packages.conda("python", f"{stack.python}.0", stored_python(stack.python), subdir=platform, **OLD)
     packages.conda("pip", "25.0", subdir=platform, **OLD)
     add_libraries(packages, stack, platform)
+    if stack.compiler:
+        for name, _, version in (spec.partition(" ") for spec in stack.compiler.conda):
+            packages.conda(name, version.strip(">=.*") or "1", **OLD)
+        for name, _, version in (spec.partition("==") for spec in stack.compiler.wheels):
+            packages.wheel(name, version, **OLD)
     for name, _, floor in (line.partition(">=") for line in stack.requirements):
         packages.wheel(name, floor or "1.0", **OLD)
     for build in stack.builds:
@@ -47,17 +56,18 @@ def add_stack(packages, index, stack, platform, scratch):
 
 def store(folder, scratch):
     (folder / "recipes").mkdir(parents=True)
+    recipes = WITH_COMPILER if folder.name == "compiler" else RECIPES
     packages, index = Packages(scratch), TorchIndex()
     os.environ |= {"HOME": str(scratch), "ENVSMITH_TORCH_INDEX": index.url}
     os.environ["STORED_PYTHON"] = str(Path(sys.executable).resolve())
-    for name, (request, target) in RECIPES.items():
+    for name, (request, target) in recipes.items():
         (folder / f"recipes/{name}.yml").write_text(recipe_text(name, request, target, version=2))
         resolution = envsmith.resolve(envsmith.Request(**request), envsmith.find_target(**target))
         add_stack(packages, index, resolution.stack, resolution.target.platform, scratch)
     with Mirror(packages) as mirror:
         there = {"env": serve_as_channel(mirror, scratch), "cwd": folder, "code": 0}
         run_envsmith("lock", "--all", **there)
-        for name in PACKED:
+        for name in recipes.keys() & PACKED:
             run_envsmith("pack", "--recipe", name, "-o", f"{name}.pack", **there)
     index.close()
 

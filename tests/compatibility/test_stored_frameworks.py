@@ -42,3 +42,20 @@ def test_its_pack_builds(envsmith, any_python, name, package):
     envsmith("create", "--pack", STORED / f"{name}.pack", "-p", "env", "--no-verify", code=0)
     installed = distributions(path=["env/lib/python3.11/site-packages"])
     assert package in [(each.name, each.version) for each in installed]
+
+
+def test_those_with_a_compiler_stay_fresh_and_whole(envsmith):
+    stored = STORED.with_name("compiler")
+    team = Path(shutil.copytree(stored, "team")).absolute()
+    locks = envsmith("lock", "--all", "--check", "--json", cwd=team, code=0).json["locks"]
+    assert [each["status"] for each in locks] == ["fresh", "fresh"]
+    for name, wanted in {
+        "header-wheels": ("nvcc 12.8 from conda-forge and g++ 11.4, for 8.0", False, 4),
+        "newer-nvcc": ("nvcc 12.1 from conda-forge and g++ 11.4, for 9.0+PTX", True, 0),
+    }.items():
+        lock = read_lock(folder := team / "locks" / name / "lab")
+        compiler = lock.stack.compiler
+        assert (compiler.describe(), compiler.static_runtime, len(lock.for_compiler)) == wanted
+        shutil.rmtree(folder)
+        write_lock(lock, folder)
+        assert contents(folder) == contents(stored / "locks" / name / "lab")

@@ -64,7 +64,9 @@ class _Finder:
         if name == "packaging":
             return _vendored(name)
         if name.partition(".")[0] in self._modules and _asked_by_a_project():
-            return ModuleSpec(name, self, is_package=True)  # type: ignore[arg-type]
+            spec = ModuleSpec(name, self)  # type: ignore[arg-type]
+            spec.submodule_search_locations = [os.path.join(os.path.dirname(__file__), name)]
+            return spec
         return None
 
     def create_module(self, spec: ModuleSpec) -> ModuleType:
