@@ -1,6 +1,7 @@
 """`python -m tests.compatibility.make_framework_fixtures NAME` stores recipes, locks and packs of format 2.
 
-With the name `compiler`, it stores those that have a compiler. Run it under Python 3.11. A stored folder never changes again.
+With the name `compiler`, it stores those that have a compiler.
+Run it under Python 3.11. A stored folder never changes again.
 """
 
 import os

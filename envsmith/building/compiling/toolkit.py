@@ -64,13 +64,13 @@ def find_site_toolkit(compiler: Compiler, settings: Settings) -> Path:
 
 
 def make_toolkit(lock: Lock, layout: Layout, site: Path | None) -> None:
-    """Without the `site` toolkit that its lock names, an environment gets no nvcc."""
+    """Without the `site` toolkit that its lock names, it has the libraries that extensions seek, and no nvcc."""
     compiler, home = lock.stack.compiler, layout.toolkit
     assert compiler
     programs = {name: _host_program(real, layout) for name, real in _COMPILERS.items()}
     links = {f"bin/{name}": _host_program(name, layout) for name in _BINUTILS}
     links |= {"bin/ninja": layout.scripts / "ninja", "lib": home / "lib64"}
-    if compiler.nvcc and (site or not compiler.is_sites_own):
+    if compiler.nvcc:
         links |= _cuda_links(lock, layout, _parts(compiler, layout, site))
         programs["nvcc"] = home / "libexec" / "nvcc"
         write_text(home / "libexec" / "nvcc.profile", filled(__file__, "nvcc.profile", {}))
@@ -138,6 +138,8 @@ def _host_program(name: str, layout: Layout) -> Path:
 
 
 def _parts(compiler: Compiler, layout: Layout, site: Path | None) -> ToolkitParts:
+    if compiler.is_sites_own and not site:
+        return ToolkitParts(programs={}, headers={}, libraries={}, libdevice=None)
     parts = parts_in(site or layout.prefix / str(compiler.root).format(site_packages=layout.site_packages))
     if parts.missing:
         message = (
@@ -149,7 +151,7 @@ def _parts(compiler: Compiler, layout: Layout, site: Path | None) -> ToolkitPart
 
 def _cuda_links(lock: Lock, layout: Layout, parts: ToolkitParts) -> dict[str, Path]:
     """Of several with one name the last wins: nvcc's own headers, and the stack's own libraries."""
-    assert lock.stack.compiler and parts.libdevice
+    assert lock.stack.compiler
     of_wheels = sorted(layout.site_packages.glob("nvidia/*/include/*"))
     headers = {path.name: path for path in of_wheels if not path.name.startswith("__")} | parts.headers
     links = {f"include/{name}": path for name, path in headers.items()}
@@ -163,8 +165,8 @@ def _cuda_links(lock: Lock, layout: Layout, parts: ToolkitParts) -> dict[str, Pa
         if found := _LIBRARY.match(path.name):
             links |= dict.fromkeys((f"lib64/{path.name}", f"lib64/{found[1]}.so"), path)
     if lock.stack.compiler.static_runtime:
-        del links["lib64/libcudart.so"]
-    return links | {"nvvm/libdevice": parts.libdevice}
+        links.pop("lib64/libcudart.so", None)
+    return links | ({"nvvm/libdevice": parts.libdevice} if parts.libdevice else {})
 
 
 def _header_links(facts: Compiling, top: Path, home: Path) -> Iterator[tuple[str, Path]]:
