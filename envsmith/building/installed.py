@@ -11,7 +11,7 @@ from envsmith.building.pip_guard import is_alias
 
 
 def not_from_conda(layout: Layout) -> Iterator[Distribution]:
-    """Where no INSTALLER file says who installed one (setup.py, old pips), conda's records decide."""
+    """conda's records decide where INSTALLER is absent, or says pip, as it does in old conda packages."""
 
     @cache
     def of_conda() -> set[Path]:
@@ -22,7 +22,7 @@ def not_from_conda(layout: Layout) -> Iterator[Distribution]:
     for path in sorted(layout.site_packages.glob("*-info")):
         found = Distribution.at(path)
         installer = (found.read_text("INSTALLER") or "").strip()
-        is_condas = installer == "conda" if installer else path in of_conda()
+        is_condas = path in of_conda() if installer in ("", "pip") else installer == "conda"
         if found.metadata["Name"] and not is_condas and not is_alias(found):
             yield found
     for path in _easy_installed(layout.site_packages):

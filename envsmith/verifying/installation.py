@@ -87,6 +87,9 @@ def read_installation(prefix: Path, framework: Framework, *, activate: bool) -> 
     folder = next(filter(Path.is_dir, copies), None)
     packages = _distributions(answer["path"])
     flavor, release = _bridged(packages, framework)
+    if folder and flavor:
+        # A bridge shows pip made-up records, which hide those of the packages that are really there.
+        packages |= _distributions([str(folder)])
     # The files that are read must be judged by their own records, not by another copy's.
     packages |= distributions_in(folder, framework) if folder else {}
     return Installation(

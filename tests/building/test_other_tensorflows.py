@@ -1,6 +1,7 @@
 """What pip, easy_install and setup.py add to an environment after it is built."""
 
 import ensurepip
+import json
 import os
 import shutil
 import subprocess
@@ -83,6 +84,20 @@ def test_what_setup_py_installed_is_not_taken_for_condas(envsmith, mirror):
     assert findings(envsmith, "lock-drift") == []
     (SITE / "old-1.0.egg-info").write_text("Metadata-Version: 1.1\nName: old\nVersion: 1.0\n")
     assert [each["evidence"] for each in findings(envsmith, "lock-drift")] == [["old 1.0"]]
+
+
+def test_a_conda_package_that_was_made_with_pip_is_no_drift(envsmith, mirror):
+    envsmith(*CREATE, code=0)
+    record = SITE / "old-1.0.dist-info"
+    record.mkdir()
+    (record / "METADATA").write_text("Metadata-Version: 2.1\nName: old\nVersion: 1.0\n")
+    (record / "INSTALLER").write_text("pip\n")
+    assert [each["evidence"] for each in findings(envsmith, "lock-drift")] == [["old 1.0"]]
+    owner = next(Path("env/conda-meta").glob("python-*.json"))
+    listing = json.loads(owner.read_text())
+    listing["files"].append(f"{SITE_PACKAGES}/{record.name}/METADATA")
+    owner.write_text(json.dumps(listing))
+    assert findings(envsmith, "lock-drift") == []
 
 
 @pytest.mark.parametrize("zipped", [True, False])

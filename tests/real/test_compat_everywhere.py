@@ -37,7 +37,7 @@ def test_the_first_way_out_for_an_a6000_runs_the_program(envsmith):
     pip = (python, "-m", "pip", "install", "--no-index")
     assert "Installing" not in run(*pip, "tensorflow==1.14.0", "tensorflow-gpu<2").stdout
     assert subprocess.run([*pip, "tensorflow>=2"], capture_output=True).returncode
-    assert codes(envsmith("verify", prefix, "--json", code=0)) == codes(made)
+    assert codes(envsmith("verify", prefix, "--json", code=0)) == codes(made) | {"libraries-found"}
     next(prefix.glob("lib/python3.7/site-packages/*tf1*.pth")).unlink()
     assert "bridge-broken" in codes(envsmith("verify", prefix, "--json", code=1))
 
