@@ -36,8 +36,11 @@ def is_api(path, module):
     """Many of contrib's modules also show the modules that they import."""
     if path.startswith("contrib."):
         package = "tensorflow.contrib." + path.split(".")[1]
-        return module.__name__.startswith(package) and path.count(".") < 4
-    return path == "contrib" or "api" in module.__name__ or path.endswith(("keras", "estimator", "summary"))
+        # 1.15 names a module after whichever of its two folders it was first imported from.
+        name = module.__name__.replace("tensorflow_core", "tensorflow")
+        return name.startswith(package) and path.count(".") < 4
+    lent = path in ("contrib", "flags") or path.endswith(("keras", "estimator", "summary"))
+    return lent or "api" in module.__name__
 
 
 def walk(path, module):
