@@ -123,6 +123,8 @@ class PypiInstaller:
 
     def _install(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
         """Tries with each list of options in turn, until one works."""
+        if not packages:  # A framework from conda-forge may bring all that it needs.
+            return
         failures = {}
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             arguments = _install_arguments(packages, self._layout.python, Path(scratch))

@@ -198,6 +198,13 @@ def test_conda_forges_build_serves_ampere_and_brings_its_own_torchvision(on_cond
     assert "conda-forge has no torchaudio" in raised("companion-mismatch", api.lock, audio)
 
 
+def test_an_environment_with_nothing_from_pypi_builds(on_conda_forge, mirror):
+    mirror.packages.conda_python_package("numpy", "1.22.0")
+    lock = api.lock(api.resolve(api.Request(torch="1.11", python=PYTHON, conda=["numpy"]), "A100"), "lock")
+    assert not lock.pypi
+    assert api.build("lock", "env", verify=False).changed
+
+
 def test_conda_forges_older_torchvision_is_found_and_its_pythons_are_named(on_conda_forge, mirror):
     listed = mirror.packages.conda_records["linux-64"]
     for file in [file for file in listed if file.startswith("torchvision")]:
