@@ -198,6 +198,14 @@ def test_conda_forges_build_serves_ampere_and_brings_its_own_torchvision(on_cond
     assert "conda-forge has no torchaudio" in raised("companion-mismatch", api.lock, audio)
 
 
+def test_conda_forges_cudnn_8_2_gets_the_driver_by_its_bare_name(on_conda_forge, mirror):
+    (cudnn,) = (each for each in api.resolve(on_conda_forge, "A100").stack.packages if each.name == "cudnn")
+    files = dict.fromkeys(("lib/libcudnn.so.8", "lib/libcudnn_cnn_infer.so.8"), "")
+    mirror.packages.conda("cudnn", cudnn.version, files, build=cudnn.build)
+    api.build(api.lock(api.resolve(on_conda_forge, "A100"), "lock"), "env", verify=False)
+    assert b"libcuda.so.1" in Path("env/lib/libcuda.so").read_bytes()
+
+
 def test_an_environment_with_nothing_from_pypi_builds(on_conda_forge, mirror):
     mirror.packages.conda_python_package("numpy", "1.22.0")
     lock = api.lock(api.resolve(api.Request(torch="1.11", python=PYTHON, conda=["numpy"]), "A100"), "lock")
