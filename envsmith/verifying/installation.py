@@ -113,11 +113,15 @@ def _of(framework: Framework, path: list[str], common: Installation) -> Installa
     copies = tuple(dict.fromkeys(Path(each) for each in path if _holds(Path(each), framework)))
     folder = next(filter(Path.is_dir, copies), None)
     flavor, release = _bridged(common.packages, framework)
+    # The files that are read must be judged by their own records, not by another copy's.
+    own = distributions_in(folder, framework) if folder else {}
+    if folder and flavor:
+        # A bridge shows pip made-up records, which hide those of the packages that are really there.
+        own = _distributions([str(folder)])
     return replace(
         common,
         framework=framework,
-        # The files that are read must be judged by their own records, not by another copy's.
-        packages=common.packages | (distributions_in(folder, framework) if folder else {}),
+        packages=common.packages | own,
         folder=folder,
         copies=copies,
         bridged_release=release,
