@@ -62,8 +62,9 @@ def site_toolkit(given: Path) -> tuple[Path, str]:
     if not path.exists():
         raise InputError(f"there is no toolkit at {given}", hint=_HINT, code="bad-toolkit")
     start = path.resolve()
-    # Debian keeps its nvcc three folders below the root.
-    roots = [start, *start.parents[:4]] if start.is_file() or start.name == "bin" else [start]
+    folder = (start.parent if start.is_file() else start).as_posix()
+    inner = (each for each in compiler_facts().layout.program_folders if folder.endswith(f"/{each}"))
+    roots = [Path(folder), *(Path(folder.removesuffix(each)) for each in inner)]
     root, parts = min(((each, parts_in(each)) for each in roots), key=lambda each: len(each[1].missing))
     if parts.missing:
         message = f"{given} is not a whole CUDA toolkit: it lacks {', '.join(parts.missing)}"

@@ -22,7 +22,7 @@ BUILD_FILES = ("setup.py", "pyproject.toml", "CMakeLists.txt")
 _NATIVE_SUFFIXES = (".c", ".cc", ".cpp", ".cxx")
 _OUTPUT_AT_THE_TOP = ("build", "dist")
 _NOT_SOURCE = ("__pycache__", ".git", ".tox", ".eggs")
-_MARKS_OF_OTHER_THINGS = ("conda-meta", "pyvenv.cfg", "conda-lock.yml")
+_MARKS_OF_OTHER_THINGS = ("conda-meta", "pyvenv.cfg", "conda-lock.yml", "uv/CACHEDIR.TAG")
 
 
 def packages_to_compile(lock: Lock, settings: Settings, progress: Progress) -> tuple[str, ...]:
@@ -73,7 +73,7 @@ def needs_compiling(folder: Path, frameworks: Iterable[str]) -> bool:
 
 
 def source_files(root: Path) -> Iterator[Path]:
-    """From the root. A link counts as a file. Earlier builds, environments and locks are left out."""
+    """From the root. A link counts as a file. Earlier builds, environments, locks and caches are left out."""
     for folder, inner, files in os.walk(root):
         here = Path(folder)
         kept = [

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import platforms
-from envsmith.model import Alternative, AlternativeKind, Note, Request, Resolution, Target
+from envsmith.model import Alternative, AlternativeKind, Note, Request, Resolution, StackBuild, Target
 from envsmith.resolver import wishes
 from envsmith.resolver.compilers import Site, channel_for, served_build, with_compiler
 from envsmith.resolver.resolve import resolve
@@ -92,6 +92,7 @@ class _Ways:
             yield from self._way("toolkit", "Let envsmith install nvcc; no code changes", own, target)
         same = own.with_releases({build.framework: build.release})
         yield from self._other_cuda(same, target, numbers(build.cuda)[0] + 1)
+        yield from self._bridges(own, target, build)
         if (channel := channel_for(build.cuda)) and channel not in request.channels:
             summary = f"Take nvcc from the channel {channel}, whose terms of service apply; no code changes"
             yield from self._way("toolkit", summary, replace(own, channels=(*own.channels, channel)), target)
@@ -109,6 +110,13 @@ class _Ways:
     def _other_cuda(self, request: Request, target: Target, major: int) -> list[Alternative]:
         summary = f"Take the same release with CUDA {major}; no code changes"
         return self._way("variant", summary, replace(request, cuda=str(major)), target)
+
+    def _bridges(self, request: Request, target: Target, build: StackBuild) -> Iterator[Alternative]:
+        matrix = self._matrix.of(build.framework)
+        for name, flavor in matrix.flavors.items():
+            if flavor.bridge and not request.wheel and build.release in wishes.versions_of(name, matrix):
+                summary = f"Take the flavor {name}, with which ops compile against a later release's binaries"
+                yield from self._way("flavor", summary, replace(request, flavor=name, cuda=None), target)
 
     def _nearest_release(
         self, request: Request, target: Target, name: str, release: str

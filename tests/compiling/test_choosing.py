@@ -79,6 +79,15 @@ def test_a_refusal_names_the_nearest_stack_that_compiles_and_each_way_out_works(
     assert ["compiler" in each["stack"] for each in answers] == [True, True, False]
 
 
+def test_cuda_10_gets_no_newer_nvcc_and_keeps_its_code_through_compat():
+    answer = resolve("V100", tensorflow="1.14")
+    assert "CUDA 10.0" in said(answer.reasons, "no-nvcc")
+    assert [(way.request.flavor, way.request.release) for way in answer.alternatives[:2]] == [
+        ("compat", "1.14"),
+        (None, "2.4"),
+    ]
+
+
 def test_the_ways_out_of_another_refusal_can_compile_too():
     ways = resolve("8.6", torch="1.4").alternatives
     assert any(way.target.gpus for way in ways)

@@ -64,7 +64,7 @@ def find_site_toolkit(compiler: Compiler, settings: Settings) -> Path:
 
 
 def make_toolkit(lock: Lock, layout: Layout, site: Path | None) -> None:
-    """Without the `site` toolkit that its lock names, it has the libraries that extensions seek, and no nvcc."""
+    """Without the `site` toolkit that the lock names, it has no nvcc, but the libraries are still there."""
     compiler, home = lock.stack.compiler, layout.toolkit
     assert compiler
     programs = {name: _host_program(real, layout) for name, real in _COMPILERS.items()}
@@ -157,6 +157,8 @@ def _cuda_links(lock: Lock, layout: Layout, parts: ToolkitParts) -> dict[str, Pa
     links = {f"include/{name}": path for name, path in headers.items()}
     links |= {f"libexec/{name}": path for name, path in parts.programs.items()}
     links |= {f"lib64/{name}": path for name, path in parts.libraries.items() if ".so." not in name}
+    if stub := parts.libraries.get("stubs/libcuda.so"):
+        links["lib64/stubs/libcuda.so.1"] = stub  # Triton links the driver by this name.
     patterns = filter(None, (compiling_of(name).bundled for name in lock.stack.releases))
     shared = [path for name, path in sorted(parts.libraries.items()) if ".so." in name]
     shared += [path for folder in layout.wheel_libraries for path in sorted(folder.glob("*.so*"))]
