@@ -146,7 +146,11 @@ class _Ways:
         if not (answer and answer.stack and answer.stack.compiler):
             return []
         evidence = "declared" if answer.stack.compiler.declared else answer.stack.evidence
-        summary += f" (evidence: {evidence})"
+        remark = ""
+        if answer.stack.compiler.static_runtime:
+            evidence = "measured" if evidence == "proven" else evidence
+            remark = f"by nvcc {answer.stack.compiler.nvcc}, which is newer than its CUDA; "
+        summary += f" ({remark}evidence: {evidence})"
         return [
             Alternative(
                 kind=kind, summary=summary, command="", request=request, target=target, evidence=evidence
