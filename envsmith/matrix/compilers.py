@@ -63,6 +63,7 @@ class Compiling(NamedTuple):
     libraries: tuple[str, ...] = ()
     namespaces: tuple[str, ...] = ()
     standard: dict[str, int] | None = None
+    newest_standard: dict[str, int] | None = None
     nvcc_flags: tuple[str, ...] = ()
     cuda_headers_at: str = ""
     newer_nvcc: dict[str, str] | None = None

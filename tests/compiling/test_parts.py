@@ -18,7 +18,12 @@ GIGABYTE = 1 << 30
 @pytest.fixture
 def command(tmp_path):
     write({"a.cu": "", "a.o": ""})
-    framework = {"folder": str(tmp_path / "tensorflow"), "standard": 17, "abi": 1, "nvcc": ["--relaxed"]}
+    framework = {
+        "folder": str(tmp_path / "tensorflow"),
+        "standards": [17, None],
+        "abi": 1,
+        "nvcc": ["--relaxed"],
+    }
     facts = {"programs": {"nvcc": "nvcc", "g++": "g++"}, "frameworks": [framework], "static": ""}
     facts |= {"code": [86, 89], "ptx": [], "oldest": 50, "newest": 90}
 
@@ -68,6 +73,13 @@ def test_only_code_that_includes_the_framework_gets_its_standard_and_abi(command
     assert "-std=gnu++20" in words and not {"-D_GLIBCXX_USE_CXX11_ABI=1", "--relaxed"} & set(words)
     assert "-std=c++11" in command("g++ -std=c++11 -c a.cu")
     assert command("g++ -v") == ["-v"]
+
+
+@pytest.mark.parametrize("flag", ["", "-std=c++11", "-std=c++17", "-std=c++2a"])
+def test_an_old_tensorflow_takes_no_later_standard_than_its_own(command, tmp_path, flag):
+    old = {"folder": str(tmp_path / "tensorflow"), "standards": [14, 14], "abi": 0, "nvcc": []}
+    words = command(f"nvcc --include-path tensorflow/include {flag} a.cu", frameworks=[old])
+    assert [word for word in words if "std" in word] == ["-std=c++14"]
 
 
 def test_a_newer_runtime_is_linked_before_the_framework_can_answer_for_it(command):

@@ -81,12 +81,13 @@ def make_toolkit(lock: Lock, layout: Layout, site: Path | None) -> None:
             top = layout.site_packages / core.relative_to(layout.site_packages).parts[0]
             links[f"lib64/{core.name.partition('.so')[0]}.so"] = core
             links |= dict(_header_links(facts, top, home))
-            standard = for_version(facts.standard, build.runs_on or build.release)
+            release = build.runs_on or build.release
+            standards = [for_version(table, release) for table in (facts.standard, facts.newest_standard)]
             abi = int(bool(abi_of(core, facts)))
             frameworks.append(
                 {
                     "folder": os.path.relpath(top, home),
-                    "standard": standard,
+                    "standards": standards,
                     "abi": abi,
                     "nvcc": facts.nvcc_flags,
                 }

@@ -24,7 +24,8 @@ _ONE_TARGET = {
     "--generate-dependencies",
 }
 _TARGET_OPTION = re.compile(r"(-gencode|--generate-code|-arch|--gpu-architecture|-code|--gpu-code)(=|$)")
-_STANDARD = re.compile(r"(--?std=(?:c|gnu)\+\+)(0x|1y|11|14)")
+_STANDARD = re.compile(r"(--?std=(?:c|gnu)\+\+)(\w\w)")
+_DRAFTS = {"98": 3, "0x": 11, "1y": 14, "1z": 17, "2a": 20}
 _ABI = "-D_GLIBCXX_USE_CXX11_ABI"
 _BUILDING = "_ENVSMITH_BUILDING"
 
@@ -56,18 +57,22 @@ def _for_frameworks(program: str, words: "list[str]", frameworks: "list[dict[str
     for each in frameworks:
         root = os.path.normpath(os.path.join(_HOME, each["folder"]))
         if any(folder.startswith(root + os.sep) and "include" in folder for folder in folders):
-            words = [_raised(word, each["standard"]) for word in words]
+            least, most = each["standards"]
+            words = [_between(word, least, most or 99) for word in words]
+            if not any(re.search(r"(^|[ ,=])--?std\b", word) for word in words):
+                words.append(f"-std=c++{most or least}")
             if not any(_ABI in word for word in words):
                 words.append(f"{_ABI}={each['abi']}")
             words += [flag for flag in each["nvcc"] if program == "nvcc" and flag not in words]
     return words
 
 
-def _raised(word: str, least: int) -> str:
+def _between(word: str, least: int, most: int) -> str:
     found = _STANDARD.fullmatch(word)
-    if found and int({"0x": "11", "1y": "14"}.get(found.group(2), found.group(2))) < least:
-        return f"{found.group(1)}{least}"
-    return word
+    if not found:
+        return word
+    year = int(_DRAFTS.get(found.group(2), found.group(2) if found.group(2).isdigit() else most))
+    return word if least <= year <= most else f"{found.group(1)}{min(max(year, least), most)}"
 
 
 def _split_targets(words: "list[str]") -> "tuple[list[str], list[str]]":
