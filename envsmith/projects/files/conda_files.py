@@ -47,7 +47,7 @@ def read_environment_file(text: str, listing: Listing) -> None:
         else:
             with faults.at(item.line, "dependencies"):
                 # YAML joins a list that is indented below an item, as below `- pip` without its colon.
-                first, *below = re.split(r"\s+-\s+", _text(item))
+                first, *below = re.split(r"(?<!\s)\s++-\s++", _text(item))
                 is_pip = bool(re.fullmatch(r"pip\b[^\w-].*|pip", first))
                 pip_lines += [Scalar(line=item.line, text=each) for each in below if is_pip]
                 for spec in [first] if is_pip else [first, *below]:

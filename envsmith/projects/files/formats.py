@@ -91,6 +91,7 @@ def _read_pip_file(text: str, listing: Listing) -> None:
     is_sure = _SURELY_FOR_PIP.fullmatch(
         f"{path.parent.name}/{path.name}".lower() if path.parent.name == "requirements" else path.name.lower()
     )
+    is_sure = is_sure or re.search(r"(?m)^-[rc] ", text)
     refusal = InputError(f"{path} is no kind of file that lists packages", hint=WHAT_IS_READ)
     if (
         path.suffix.lower() in (".json", ".csv", ".lock", ".ini", ".html", ".xml")
