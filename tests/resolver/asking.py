@@ -18,6 +18,7 @@ def ask(options, matrix, **more):
     values = dict(pairs) | {name: found for name, found in lists.items() if found}
     where = {name: values.pop(name) for name in ("gpu", "driver", "platform", "glibc") if name in values}
     # Linux unless it says otherwise, also when the tests run on Windows.
-    target = target_from(TargetOptions(**{"platform": "linux-64"} | where))
+    described = TargetOptions(**{"platform": "linux-64"} | where)
+    target = target_from(described)
     target = replace(target, options=tuple(pair for pair in target.options if pair[0][2:] in where))
-    return with_commands(resolve(request_from(RequestOptions(**values)), target, matrix, **more))
+    return with_commands(resolve(request_from(RequestOptions(**values), described), target, matrix, **more))
