@@ -42,6 +42,7 @@ def notebook(*cells):
         ("keras.engine.topology", "2.0 2.2", "2.13 3.0"),
         ("torch.compile", "2.0 2.9", "1.13"),
         ("torch.cuda.LongTensor", "1.0 1.7 2.9", ""),
+        ("torch.spmm", "1.0 1.4 2.9", ""),
         ("torch._six", "1.4 1.13", "2.0"),
         ("torch.float32", "1.0 1.4 2.9", ""),
         ("jax.tree_map", "0.3.25 0.5.3", "0.6.0"),
