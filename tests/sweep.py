@@ -120,7 +120,7 @@ def prove(proof, stack, gpu, folder, cache):
     )
     findings = json.loads(done.stdout)["findings"]
     wanted = {"trains"} | ({"bridge-works"} if stack.runs_on else set())
-    wanted |= {"companions-work"} if add_ons else set()
+    wanted |= {"companions-work"} if build.framework in ADD_ONS else set()
     wanted |= {"check-remaining"} if proof.kind == "gpu" else set()
     passed = {finding["code"] for finding in findings}
     wanted |= {"libraries-load"} if build.libraries else set()
