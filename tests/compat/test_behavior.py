@@ -79,25 +79,26 @@ def test_tf32_when_asked_for(bridge):
 @pytest.mark.heavy
 def test_every_compiled_op_is_served_or_refused_by_name(bridge):
     program = """
-        import importlib, json, pathlib, re
+        import ast, importlib, json, pathlib
         import tensorflow as tf
         from envsmith_tf1.compiled import SERVED
         from envsmith_tf1.originals import ORIGINALS
         found = {}
         for path in pathlib.Path(ORIGINALS).rglob("gen_*.py"):
             module = importlib.import_module(".".join(path.relative_to(ORIGINALS).with_suffix("").parts))
+            functions = {getattr(node, "name", 0): node for node in ast.parse(path.read_bytes()).body}
             for op in module._op_def_lib.op_defs:
                 raw = getattr(module, op)
-                names = re.search(rf"(?m)^def {op}\\((.*)\\):", path.read_text())[1].split(", ")
+                arguments = {each.arg: 0 for each in functions[op].args.args}
                 try:
-                    found[op] = "served" if op in SERVED else raw(**{n.split("=")[0]: 0 for n in names})
+                    found[op] = "served" if op in SERVED else raw(**arguments)
                 except NotImplementedError as error:
                     found[op] = str(error)
         print(json.dumps(found))
     """
     found = json.loads(said(bridge, program))
     refused = {op: answer for op, answer in found.items() if answer != "served"}
-    assert (len(found), len(refused)) == (0, 0)
+    assert (len(found), len(refused)) == (118, 103)
     assert all(f" {op} " in answer and answer.endswith(WAY_OUT) for op, answer in refused.items())
 
 
@@ -115,10 +116,9 @@ def test_every_compiled_op_is_served_or_refused_by_name(bridge):
     ],
 )
 def test_whatever_is_imported_first(bridge, first):
-    then = (
-        "import tensorflow as tf; print(tf.__version__, tf.Session().run(tf.contrib.layers.flatten([[2]])))"
-    )
-    assert said(bridge, f"{first}; {then}") == "1.15.5 [[2]]\n"
+    then = "import tensorflow as tf; say(tf.__version__, tf.Session().run(tf.contrib.layers.flatten([[2]])))"
+    # `import *` replaces print with tf.print.
+    assert said(bridge, f"say = print; {first}; {then}") == "1.15.5 [[2]]\n"
 
 
 @pytest.mark.heavy
@@ -202,7 +202,7 @@ def test_memory_stats_ask_the_allocator_of_the_device_that_the_program_named(bri
         mock.patch("tensorflow.config.experimental.get_memory_info", memory.get).start()
         devices = [SimpleNamespace(name=f"/device:GPU:{n}", memory_limit=10 + n) for n in range(2)]
         mock.patch("tensorflow.python.client.device_lib.list_local_devices", lambda: devices).start()
-        print(tf.Session().run(ops))
+        print(tf.Session(config=tf.ConfigProto(allow_soft_placement=True)).run(ops))
     """
     assert said(bridge, program) == "[5, 7, 11]\n"
 

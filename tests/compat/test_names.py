@@ -38,7 +38,9 @@ def test_each_file_of_contrib_that_1_15_can_import(real, bridge, tmp_path):
         for python in (real, bridge)
     )
     assert len(old) > 800
-    assert {name: new.get(name, "absent") for name in old if old[name] is None and new.get(name, 1)} == {}
+    failed = {name: new.get(name, "absent") for name in old if old[name] is None and new.get(name, 1)}
+    assert list(failed) == ["tensorflow.contrib.ignite.python.ops.igfs_ops"]
+    assert "The IGFS file system is compiled code" in failed.popitem()[1]
 
 
 @pytest.mark.heavy

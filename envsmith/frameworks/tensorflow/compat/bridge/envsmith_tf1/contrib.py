@@ -7,6 +7,7 @@ from types import ModuleType
 from typing import Any, Callable, Dict, Iterator, List
 
 from .originals import ORIGINALS
+from .refusing import lacking
 
 _NAME = "tensorflow.contrib"
 _TRANSFORM = "ImageProjectiveTransformV2"
@@ -50,6 +51,8 @@ def adjusted(module: ModuleType) -> Iterator[None]:
 
     from . import compiled
 
+    if module.__name__ == f"{_NAME}.ignite.python.ops.igfs_ops":  # All that it does is to load a library.
+        raise lacking("The IGFS file system")
     # The base has this op and its gradient by now, and refuses a second gradient.
     gradients = ops._gradient_registry._registry
     own = [_TRANSFORM] if module.__name__ == f"{_NAME}.image.python.ops.image_ops" else []

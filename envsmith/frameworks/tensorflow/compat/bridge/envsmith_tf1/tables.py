@@ -99,7 +99,7 @@ MOVED_NAMES = {
     f"{_KERAS}.engine.functional": {f"{_KERAS}.engine.functional": "Network=Functional"},
     f"{_KERAS}.engine.training_utils": {
         f"{_KERAS}.engine.training_utils_v1": "batch_shuffle check_num_samples has_symbolic_tensors "
-        "standardize_input_data standardize_weights weighted_masked_objective"
+        "standardize_input_data standardize_weights"
     },
     f"{_KERAS}.initializers": {f"{_PYTHON}.ops.init_ops": "Initializer"},
     f"{_KERAS}.losses": {f"{_KERAS}.losses": "cosine_proximity=cosine_similarity"},
