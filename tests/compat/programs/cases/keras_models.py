@@ -9,6 +9,10 @@ def _standalone():
 
     # Keras keeps the session of the case before, whose graph is another.
     keras.backend.set_session(tf.Session())
+    # It changes weights while the loss and other gradients still read them, so 1.15 differs from itself.
+    keras.optimizers.SGD.get_gradients = lambda self, loss, weights: tf.tuple(
+        keras.optimizers.Optimizer.get_gradients(self, loss, weights), control_inputs=[loss]
+    )
     return keras
 
 
