@@ -15,6 +15,7 @@ from envsmith.binaries.fatbin import find_kernels
 from envsmith.binaries.linkage import read_search_path
 from envsmith.building.intact import damaged_wheels
 from envsmith.locks.folder import read_lock
+from envsmith.solving.stand_ins import write_stand_ins
 from tests.codes import said
 from tests.compiling import toolchains
 from tests.compiling.toolchains import compiles, cudart, project, site_toolkit
@@ -94,6 +95,16 @@ def test_a_project_is_locked_without_its_framework_and_then_compiled_against_it(
     assert sorted(Path(op).iterdir()) == before
     assert not damaged_wheels(Path("env", SITE_PACKAGES), ["op"], thorough=True)
     assert not create("--pip", op, "-o", "lock").json["environment"]["changed"]
+
+
+def test_reading_a_setup_py_leaves_nothing_in_its_folder(tmp_path):
+    pytest.importorskip("setuptools")
+    variables = os.environ | write_stand_ins(stack_of(torch="2.7"), tmp_path).variables
+    folder = shutil.copytree(Path(__file__).with_name("extensions") / "torch_op", tmp_path / "op")
+    before = sorted(folder.rglob("*"))
+    ask = "from setuptools import build_meta; build_meta.get_requires_for_build_wheel()"
+    assert "running egg_info" in output(sys.executable, "-c", ask, cwd=folder, env=variables)
+    assert sorted(folder.rglob("*")) == before
 
 
 def test_the_tools_are_ours_however_the_environment_is_entered(create, envsmith, other_cuda):

@@ -54,7 +54,9 @@ def check_op(answer, code):
     ],
 )
 def test_an_extension_builds_and_loads(create, envsmith, stack, op):
+    before = sorted((EXTENSIONS / op).rglob("*"))
     check_op(create(*stack.split(), "--gpu", "8.6,8.9", "--pip", EXTENSIONS / op), ("86", "89"))
+    assert sorted((EXTENSIONS / op).rglob("*")) == before
     assert "scale-op has code" in said(
         envsmith("verify", "./env", "--json", code=0).json["findings"], "extension-fits"
     )

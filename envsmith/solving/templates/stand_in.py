@@ -5,6 +5,7 @@ It runs as sitecustomize in uv's build environments, on Python 3.6 or later.
 
 import os
 import sys
+import tempfile
 from importlib.machinery import ModuleSpec
 from types import ModuleType
 from typing import Any
@@ -104,6 +105,9 @@ def _drop_extensions() -> None:
 
     def without_extensions(**keywords: Any) -> Any:
         dropped = ("ext_modules", "cmdclass", "include_dirs", "distclass")
+        if sys.argv[-1] == "egg_info":
+            # It would be left in the project's own folder, with what the stand-ins said.
+            sys.argv += ["--egg-base", tempfile.mkdtemp(dir=os.path.dirname(__file__))]
         return real(**{name: value for name, value in keywords.items() if name not in dropped})
 
     core.setup = without_extensions
