@@ -19,7 +19,7 @@ from envsmith.verifying.probing import NO_DRIVER, run_probe
 from envsmith.verifying.subject import Subject
 
 _SECONDS = 600.0
-_FROM_SOURCE = "take a wheel of it for this stack, or compile it: `envsmith create ... --compiler --pip SOURCE`"
+_FROM_SOURCE = "take its wheel for this stack, or compile it: `envsmith create ... --compiler --pip SOURCE`"
 _OWN_FLAGS = "its build sets this itself; remove that from its setup.py or CMakeLists.txt"
 
 

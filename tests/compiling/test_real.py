@@ -49,6 +49,7 @@ def check_op(answer, code):
     [
         ("--torch 2.1", "torch_op"),
         ("--torch 2.16", "torch_op"),
+        ("--tf 2.10", "tensorflow_op"),
         ("--tf 2.17", "tensorflow_op"),
         ("--tf 1.15 --flavor compat", "tensorflow_op"),
     ],
