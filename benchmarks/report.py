@@ -66,8 +66,15 @@ def _beside_peers(job: str, contenders: Contenders) -> list[str]:
 
 def _beside_original(job: str, contenders: Contenders) -> list[str]:
     (original,) = contenders.keys() - {BRIDGE}
-    own, other = (_middle(contenders[name]).seconds for name in (BRIDGE, original))
-    return [job, f"{own * 1000:.4g}", f"TensorFlow {original}", f"{own / other:.2f}"]
+    # A shared machine's speed drifts by half between rounds, so each run is compared with its neighbor.
+    rounds = zip(contenders[BRIDGE], contenders[original], strict=True)
+    ratio = median(own.seconds / other.seconds for own, other in rounds)
+    return [
+        job,
+        f"{_middle(contenders[BRIDGE]).seconds * 1000:.4g}",
+        f"TensorFlow {original}",
+        f"{ratio:.2f}",
+    ]
 
 
 def _table(head: list[str], rows: list[list[str]]) -> str:

@@ -7,7 +7,7 @@ import time
 import numpy as np
 import tensorflow as tf
 
-SECONDS_EACH = 2
+SECONDS_EACH = 1
 
 
 def dense(inputs):
