@@ -30,6 +30,9 @@ def starts(folder: Path) -> Iterator[Result]:
         "--help": ("--help", 0),
         "resolve, a yes": ("resolve --tf 2.10 --gpu V100", 0),
         "resolve, a refusal": ("resolve --tf 1.14 --gpu A6000", 3),
+        "resolve, PyTorch": ("resolve --torch latest --gpu V100", 0),
+        "resolve, JAX": ("resolve --jax latest --gpu H100", 0),
+        "resolve, two frameworks": ("resolve --tf 2.15 --torch latest --gpu A100", 0),
         "lock --check": ("lock --check --tf 1.14 --gpu V100 -o lock", 0),
         "lock --check, a recipe of 3 targets": ("lock --check --all", 0),
     }
