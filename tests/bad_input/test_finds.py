@@ -1,12 +1,12 @@
 """The inputs that the fuzzer starts from, and each one with which it found a fault."""
 
 import json
-from dataclasses import asdict, replace
 from pathlib import Path
 
 import pytest
 import yaml
 
+from envsmith.locks.metadata import _write_stack
 from envsmith.model import Request
 from envsmith.workflows.resolving import resolve_request
 from tests.bad_input.readers import READERS, V100, read, seeds
@@ -39,8 +39,8 @@ def test_a_lock_with_a_value_of_the_wrong_shape():
     """A fuzzer seldom gets through both YAML and JSON to these."""
     sound = yaml.safe_load(seeds("lock")[0])
     custom = sound["metadata"]["custom_metadata"]
-    stack = resolve_request(Request(tensorflow="2.10"), V100).stack
-    custom["envsmith_stack"] = json.dumps(asdict(replace(stack, proven=None)), default=str)
+    stack = resolve_request(Request(tensorflow="2.10", torch="1.13"), V100).stack
+    custom["envsmith_stack"] = json.dumps(_write_stack(stack), default=str)
     custom["envsmith_target"] = json.dumps(V100.to_json())
     sound["package"] = [sound["package"][0], sound["package"][-1]]
     locks = [sound | {"package": packages} for packages in _spoilt(sound["package"])]

@@ -74,7 +74,7 @@ def test_each_curated_row_has_a_source(name):
 def test_each_curated_entry_has_a_source(name):
     document = tomllib.loads((MATRICES / name).read_text())
     # A source at the top is that of the short tables there.
-    inline = ("scanned", "gpu_variables") if document.get("source") else ()
+    inline = ("scanned", "gpu_variables", "companions") if document.get("source") else ()
     for key, value in document.items():
         # Causes are our own words, and each fork is a table of its own.
         entries = (

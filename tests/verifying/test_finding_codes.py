@@ -1,14 +1,12 @@
-import subprocess
-import sys
-import zipfile
 from pathlib import Path
 
 import pytest
 
 import envsmith as api
 from tests.codes import posix_only, raised, said
-from tests.fatbins import kernels, library, tensorflow_wheel, wheel
+from tests.fatbins import kernels, library, tensorflow_wheel
 from tests.mirror import PYTHON, RELEASE, SITE_PACKAGES
+from tests.verifying.support import install
 
 # It takes its libraries from wherever the loader finds them, and trains nothing.
 TENSORFLOW = f"""
@@ -17,17 +15,6 @@ __version__ = "{RELEASE}"
 load_op_library = ctypes.CDLL
 sys.modules["probe_training"] = types.SimpleNamespace(train_save_reload=lambda tf: {{}})
 """
-
-
-@pytest.fixture
-def venv():
-    subprocess.run([sys.executable, "-m", "venv", "--without-pip", "venv"], check=True)
-    return Path("venv")
-
-
-def install(venv, name, version, files=None, **options):
-    with zipfile.ZipFile(wheel(Path("wheels"), name, version, files, **options)) as archive:
-        archive.extractall(venv / SITE_PACKAGES)
 
 
 @pytest.mark.parametrize(
