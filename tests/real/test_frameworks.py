@@ -70,14 +70,19 @@ def test_torch_1_12(envsmith):
     assert_the_gpu_probe_agrees_and_notices("torch")
     assert '"losses"' in run(*images_check(envsmith)).stdout
 
+    # This release has CUDA's runtime linked in, so it never lists the stand-in's GPU.
     job = job_script(envsmith, "v100")
-    assert on_the_standin(V100, *job).stdout == "started\n"
-    refused = on_the_standin(A100, *job)
-    assert not refused.stdout and "no code for GPU 0" in refused.stderr
-    # The stand-in lists a GPU and computes nothing, which must not pass for a yes.
-    assert "gpu-compute-failed" in codes(
-        envsmith("verify", "./env", "--json", gpus=V100, env=LISTING, code=1)
-    )
+    for gpu, words in ((V100, "PyTorch does not list the GPU"), (A100, "no code for GPU 0")):
+        refused = on_the_standin(gpu, *job)
+        assert not refused.stdout and words in refused.stderr
+
+
+@pytest.mark.heavy
+def test_a_gpu_that_torch_lists_starts_a_job_but_does_not_pass_verify(envsmith):
+    envsmith("create", "--torch", "2.1", "--gpu", "V100", "-p", "env", "--no-verify", code=0)
+    assert on_the_standin(V100, *job_script(envsmith, "v100")).stdout == "started\n"
+    ran = envsmith("verify", "./env", "--json", gpus=V100, env=LISTING, code=1)
+    assert "gpu-compute-failed" in codes(ran)
 
 
 @pytest.mark.heavy
