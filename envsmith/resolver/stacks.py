@@ -33,6 +33,10 @@ def stack_of(plans: Sequence[Plan], target: Target, matrix: Matrix) -> Stack:
     # A wheel that pins NVIDIA's wheels pins NCCL too, in a later version than the others ask for.
     pinned = any(plan.build and plan.build.takes_wheels and plan.toolkit for plan in plans)
     packages = {p.name: p for stack in stacks for p in stack.packages if not (pinned and "nccl" in p.name)}
+    # A later NCCL serves a build for an earlier one, so one framework's pin gives way to another's floor.
+    for name, floor in (each for plan in plans if plan.build and plan.toolkit for each in plan.build.floors):
+        if "nccl" in name and name in packages and not at_least(packages[name].version, floor):
+            del packages[name]
 
     def joined(field: str) -> Any:
         return tuple(dict.fromkeys(each for stack in stacks for each in getattr(stack, field)))

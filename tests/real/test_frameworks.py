@@ -96,7 +96,7 @@ def test_a_pack_of_torch_builds_with_no_network_and_make_test_gpu_runs_against_i
     done = on_the_standin(A100, sys.executable, ROOT / "tests/on_gpu.py", "env/bin/python")
     outcomes = [line for line in done.stdout.splitlines() if line.startswith(("ok", "FAIL"))]
     assert done.returncode == 1 and "gpu-too-new" in done.stdout, done.stdout + done.stderr
-    assert [line.split()[0] for line in outcomes] == ["ok", "ok", "FAIL", "FAIL"], outcomes
+    assert [line.split()[0] for line in outcomes] == ["ok", "FAIL", "FAIL"], outcomes
 
 
 @pytest.mark.heavy

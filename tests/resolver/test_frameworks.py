@@ -6,6 +6,7 @@ from dataclasses import replace
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
+from packaging.requirements import Requirement
 
 import envsmith as api
 from envsmith.errors import InputError
@@ -126,6 +127,17 @@ def test_warnings(matrix, options, code):
 def test_bad_requests(matrix, options, message):
     with pytest.raises(InputError, match=message):
         ask(f"{options} --gpu T4", matrix)
+
+
+@pytest.mark.parametrize("release", ["2.15", "2.16", "2.17", "2.19"])
+def test_no_pin_for_tensorflow_is_under_what_jax_needs(release):
+    stack = api.resolve(api.Request(tensorflow=release, jax="latest"), "A100").stack
+    pins = {package.name: package.version for package in stack.packages}
+    needs = [Requirement(line) for line in stack.requirements]
+    assert (
+        needs
+        and [each for each in needs if each.name in pins and pins[each.name] not in each.specifier] == []
+    )
 
 
 def test_each_series_gets_the_add_ons_that_were_made_for_it(matrix):
