@@ -83,7 +83,7 @@ def test_each_curated_entry_has_a_source(name):
         "newer_nvcc",
         "renamed_headers",
     )
-    inline = ("scanned", "gpu_variables", *of_compiling) if document.get("source") else ()
+    inline = ("scanned", "gpu_variables", "companions", *of_compiling) if document.get("source") else ()
     for key, value in document.items():
         # Causes are our own words, and each fork is a table of its own.
         entries = (

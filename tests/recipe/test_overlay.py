@@ -49,6 +49,6 @@ def test_repeating_a_recipes_pin_changes_nothing():
 )
 def test_a_given_package_replaces_the_projects_pin(text):
     Path("packages").write_text(text)
-    options = RequestOptions(project=Path("packages"), conda=["numpy=1.18"])
+    options = RequestOptions(project="packages", conda=["numpy=1.18"])
     request = asked_from(StackOptions(what=options)).request
     assert (request.pip, request.conda) == ((), ("numpy=1.18",))
