@@ -1,6 +1,8 @@
 """What is installed beyond what a project's files list: the project itself, and what its code imports."""
 
 import os
+import re
+import shlex
 from collections.abc import Iterator
 from dataclasses import replace
 
@@ -16,6 +18,7 @@ from envsmith.projects.project import Project
 from envsmith.released import FRAMEWORKS
 from envsmith.resolver.code_fit import some
 from envsmith.system.requirements import parse_pip
+from envsmith.system.secrets import redact
 
 _MOST_LISTED = 20
 
@@ -70,7 +73,7 @@ def packages_for_imports(project: Project) -> tuple[list[Listed], list[Note]]:
             key in (name.removeprefix("py").removeprefix("thon-"), name.removesuffix("-python"))
             for name in listed
         ):
-            advice = facts.advice.get(use.name)
+            advice = _repository_of(key, project) or facts.advice.get(use.name)
             unknown.append(f"{use.place} imports {use.name}" + f"; {advice}" * bool(advice))
     notes = []
     if added:
@@ -83,6 +86,16 @@ def packages_for_imports(project: Project) -> tuple[list[Listed], list[Note]]:
         )
         notes.append(Note(code="import-unknown", message=message, evidence=tuple(unknown[:_MOST_LISTED])))
     return [entry for entry, _ in added.values()], notes
+
+
+def _repository_of(key: str, project: Project) -> str | None:
+    """A README's addresses are never installed unasked, but one may be just what an import needs."""
+    for listing in project.files:
+        for spec in listing.ignored:
+            found = re.fullmatch(r"git\+\S+/([\w.-]+?)(\.git)?/?([@#]\S*)?", spec)
+            if found and canonicalize_name(found[1]) == key:
+                return redact(f"{listing.path.name} installs it, as --pip {shlex.quote(spec)} would")
+    return None
 
 
 def _framework_behind(module: str, packages: tuple[str, ...], among: list[Framework]) -> Framework | None:

@@ -63,7 +63,8 @@ def choose_release(project: Project, matrix: Matrix) -> tuple[str, list[Note]]:
         exact = [each.version for each in wanted if each.operator == "==" and "*" not in each.version]
         if exact and framework.withdrawn and within(exact[0], framework.withdrawn.releases):
             return exact[0], []  # The resolver says that it is gone, and offers the nearest.
-        nearest = next((version for version in known if numbers(version) >= pinned), known[-1])
+        near = [version for version in known if numbers(version)[:2] == pinned[:2]] or known
+        nearest = next((version for version in near if numbers(version) >= pinned), near[-1])
         message = f"{entry.spec} gives way to {nearest}, the nearest final release that the index has."
         return nearest, [Note(code="pin-changed", message=message)]
     paired = _made_for_add_ons(matching, listing, matrix)

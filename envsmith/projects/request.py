@@ -137,7 +137,7 @@ def _kept_and_dropped(entries: list[Listed]) -> tuple[list[Listed], dict[str, li
 
 
 def _is_among(entry: Listed, patterns: Sequence[str]) -> bool:
-    return any(fnmatchcase(entry.key, pattern) for pattern in patterns)
+    return any(fnmatchcase(entry.key, each) or each == entry.key + entry.versions for each in patterns)
 
 
 def _from_pypi(entry: Listed) -> Listed | None:

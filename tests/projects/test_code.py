@@ -221,3 +221,30 @@ def test_frameworks_need_to_share_a_process_only_if_a_file_imports_both(matrix):
     assert not read(matrix, {"c.py": TF + "import torch"}).leeway.code.frameworks_apart
     clash, other = (Finding(code=code, severity="error", message="") for code in ("import-order-failed", "x"))
     assert [as_kept_apart(each).severity for each in (clash, other)] == ["warning", "error"]
+
+
+def test_unit_tests_beside_the_code_are_skipped_and_scripts_that_evaluate_are_not(matrix):
+    files = {
+        "model_test.py": TF + "import scipy\nclass Model(tf.test.TestCase): pass",
+        "test_model.py": TF + "import yaml  # not pytest",
+    }
+    assert read(matrix, files).pip == ("pyyaml",)
+    assert read(matrix, {}, "model_test.py").pip == ("scipy",)
+
+
+def test_a_package_from_a_repository_is_not_taken_for_its_namesake(matrix):
+    request = read(matrix, {"requirements.txt": "torch==1.7.1\nclip==1.0\napex==0.9.9"})
+    assert request.pip == ("apex==0.9.9",)
+    assert "other ones: clip" in told(request, "package-dropped")
+
+
+def test_an_import_that_the_readme_installs_from_a_repository(matrix):
+    address = "git+https://git.example/lab/Rare-Thing.git@v2"
+    request = read(matrix, {"README.md": f"    pip install {address}", "m.py": TF + "import rare_thing"})
+    assert request.pip == ()
+    assert f"README.md installs it, as --pip {address} would" in told(request, "import-unknown")
+
+
+@pytest.mark.parametrize(("pin", "release"), [("1.8.2", "1.8.1"), ("0.5.0", "1.0.0")])
+def test_a_release_that_the_index_lacks_gives_way_within_its_series(matrix, pin, release):
+    assert read(matrix, {"requirements.txt": f"torch=={pin}"}).releases == {"torch": release}

@@ -22,6 +22,9 @@ _LARGEST_NOTEBOOK = 32 << 20
 _MODULES = (".py", ".pyx", ".so", ".pyd")
 _ASIDE = re.compile(r"(.*/)?((docs?|tests?|third[-_]?party|build/lib[^/]*)/.*|(setup|conftest|noxfile)\.py)")
 """What a user does not run, and other people's code."""
+_NAMED_AS_TEST = re.compile(r"test_.*\.py|.*_test\.py")
+_OF_UNIT_TESTS = re.compile(r"TestCase\b|\b(?:pytest|absltest)\b")
+"""The name alone does not tell, since test_model.py is as often the script that evaluates a model."""
 
 
 @dataclass
@@ -42,7 +45,7 @@ def read_code(tree: Tree, only: str | None = None) -> Reading:
     sources.sort(key=lambda path: path.suffix != ".py")
     for path in sources[:MOST_FILES]:
         try:
-            reader.read(path)
+            reader.read(path, skips_tests=not only)
         except InputError as error:
             if only:
                 raise InputError(f"{tree.root / only}: {error.message}", hint=error.hint) from None
@@ -77,7 +80,7 @@ class _Reader:
                 if depth == len(parts) - 1 or parts[: depth + 1] in self._packages:
                     homes.add(parts[:depth])
 
-    def read(self, path: PurePosixPath) -> None:
+    def read(self, path: PurePosixPath, *, skips_tests: bool) -> None:
         is_notebook = path.suffix == ".ipynb"
         if is_notebook:
             cells = code_cells(read_text(self._root / path, _LARGEST_NOTEBOOK))
@@ -93,6 +96,8 @@ class _Reader:
             )
 
         text = without_prose(source)
+        if skips_tests and _NAMED_AS_TEST.fullmatch(path.name) and _OF_UNIT_TESTS.search(text):
+            return
         statements = Statements(text)
         tops = {each.name.partition(".")[0] for each in statements.imports}
         foreign = {top for top in tops - self._facts.standard_modules if not self._is_own(top, path)}

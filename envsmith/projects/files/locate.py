@@ -140,8 +140,7 @@ def _read_all(tree: Tree, preferred: Collection[str]) -> tuple[list[_Found], lis
             failures += [error] * is_telling
             continue
         listing = each.listing
-        if each.frameworks or (
-            kind != "other" and (listing.entries or listing.python or listing.groups or listing.is_package)
-        ):
+        tells = listing.entries or listing.python or listing.groups or listing.is_package
+        if each.frameworks or (kind != "other" and tells) or (kind == "readme" and listing.ignored):
             found.append(each)
     return found, failures
