@@ -17,6 +17,8 @@ from envsmith.resolver.rules.field import known_issues
 from envsmith.system.versions import within
 
 _ANY_GPU = Gpu(name="any GPU", compute_capability=Capability(0, 0))
+_Seen = dict[Signature, list[str]]
+"""The signatures that a log matches, with their lines."""
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -34,6 +36,8 @@ class Circumstances:
     """For each reason's code, the builds that the rules refuse with it."""
     only_suspected: set[str]
     """Codes among those that rest on a known issue, which strikes only some programs."""
+    issues: set[str]
+    """The codes of those known issues themselves."""
 
     def share(self, code: str) -> float:
         """The part of the builds that is refused with this code."""
@@ -46,7 +50,7 @@ class Circumstances:
 
 
 def find_circumstances(
-    facts: Facts, seen: list[Signature], rare: str, asked: str | None, given: Target | None, matrix: Matrix
+    facts: Facts, seen: _Seen, rare: str, asked: str | None, given: Target | None, matrix: Matrix
 ) -> Circumstances:
     """What the user says comes first, then what the log states, then what it hints at."""
     framework, series = matrix.framework.name, matrix.framework.series
@@ -92,15 +96,17 @@ def find_circumstances(
         builds = builds or [f"{version}+{variant}" if variant else version for version in releases]
 
     refusals: dict[str, list[tuple[str, Note]]] = {}
-    suspected = set()
+    suspected, issues = set(), set()
+    symptoms = "".join(word for lines in seen.values() for line in lines for word in line.split())
     # Whether a build has GPU support at all does not depend on which GPU it is.
     with_gpu = target if target.gpus else replace(target, gpus=(_ANY_GPU,))
     for version in builds:
         judgement = judge(Request.of(framework, version), with_gpu, matrix)
         reasons = [each for each in judgement.reasons if target.gpus or each.code == "windows-native-no-gpu"]
         for issue in known_issues(judgement.plan, target, matrix) if judgement.works else ():
-            if code := issue.diagnosed_as:
+            if (code := issue.diagnosed_as) and issue.symptom in symptoms:
                 suspected.add(code)
+                issues.add(issue.code)
                 reasons.append(Note(code=code, message=issue.message))
         for reason in {each.code: each for each in reasons}.values():
             refusals.setdefault(reason.code, []).append((version, reason))
@@ -114,10 +120,11 @@ def find_circumstances(
         platform_known=known,
         refusals=refusals,
         only_suspected=suspected,
+        issues=issues,
     )
 
 
-def _stated(facts: Facts, seen: list[Signature]) -> list[str]:
+def _stated(facts: Facts, seen: _Seen) -> list[str]:
     """The releases that the text names. Where the log's own lines tell the release, those that agree."""
     named, clues = facts.statements("release"), [row for row in seen if not row.causes]
     agreeing = [each for each in named if all(within(each, row.releases) for row in clues)]

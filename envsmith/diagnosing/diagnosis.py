@@ -57,7 +57,7 @@ def diagnose(
     log = read_log(stream, list(releases or FRAMEWORKS))
     rows, seen, facts, matrix = log.rows, log.seen, log.facts, matrix.of(log.framework)
     release = (releases or {}).get(log.framework)
-    circumstances = find_circumstances(facts, list(seen), rows.rare_releases, release, target, matrix)
+    circumstances = find_circumstances(facts, seen, rows.rare_releases, release, target, matrix)
 
     # A line cannot mean what the log's release rules out.
     def may_be(code: str) -> bool:

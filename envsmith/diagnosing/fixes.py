@@ -44,11 +44,23 @@ def command_for_cause(wish: Cause, circumstances: Circumstances, matrix: Matrix)
         if other is None:
             return f"envsmith matrix show {framework.option} any --gpu auto"
         request = other
+    elif wish.needs and circumstances.issues and circumstances.narrowed and not wish.wants:
+        request = _free_of_issues(last, circumstances, matrix) or request
     return way_out(request, target, matrix)
 
 
 def _series_in(matrix: Matrix) -> list[str]:
     return list(dict.fromkeys(map(matrix.framework.series, wishes.versions_of(None, matrix))))
+
+
+def _free_of_issues(first: str, circumstances: Circumstances, matrix: Matrix) -> Request | None:
+    """The nearest series, from this one on, that runs and lacks the known issues which the log shows."""
+    for series in (each for each in _series_in(matrix) if numbers(each) >= numbers(first)):
+        request = Request.of(matrix.framework.name, series)
+        answer = resolve(request, circumstances.target, matrix, alternatives=False)
+        if answer.stack and circumstances.issues.isdisjoint(note.code for note in answer.warnings):
+            return request
+    return None
 
 
 def _beyond(side: str, circumstances: Circumstances, matrix: Matrix) -> Request | None:

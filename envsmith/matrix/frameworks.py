@@ -165,6 +165,7 @@ class KnownIssue(NamedTuple):
     platform: Platform | None = None
     variables: dict[str, str] | None = None
     diagnosed_as: str | None = None
+    symptom: str = ""
 
 
 class CodeChange(NamedTuple):

@@ -99,6 +99,23 @@ def test_a_fix_is_not_what_failed_nor_what_the_release_refuses(matrix, release, 
     assert shlex.split(findings[code].fix) == ["envsmith", "create", *fix.split()]
 
 
+@pytest.mark.parametrize(
+    ("release", "gpu", "error", "cause", "fix"),
+    [
+        ("1.10.1+cu113", "4090", "nvrtc: error: invalid value for --gpu-architecture", "fuser", "1.13"),
+        ("1.7.0+cu110", "3090", "nvrtc: error: invalid value for --gpu-architecture", "fuser", "1.7"),
+        ("1.12.1+cu116", "4090", "cuFFT error: CUFFT_INTERNAL_ERROR", "torch.fft", "2.0"),
+        ("1.7.1", "4090", "CUDA error: no kernel image is available for execution", "newer than", "1.7"),
+    ],
+)
+def test_a_known_issue_explains_only_its_own_symptom_and_its_fix_is_free_of_it(
+    matrix, release, gpu, error, cause, fix
+):
+    (finding,) = diagnosed(f"I use torch {release} on an RTX {gpu}.\nRuntimeError: {error}", matrix).findings
+    assert cause in finding.message
+    assert shlex.split(finding.fix)[2:4] == ["--torch", fix]
+
+
 def test_where_no_release_is_left_or_the_stack_is_sound_nothing_is_built(matrix):
     newest = diagnosed(
         "CUDA_ERROR_NO_BINARY_FOR_GPU", matrix, releases={"tensorflow": list(matrix.builds)[-1]}
