@@ -266,9 +266,12 @@ class Relaxer:
         if clash := self._known.get(pin.original):
             path = list(clash.needed.filter(path))
         path = path if got > edge else path[::-1]
-        index = (
-            0 if path and works(f"=={path[0]}") else bisect_left(path, True, key=lambda v: works(f"=={v}"))
-        )
+        if not path or works(f"=={path[0]}"):
+            index = 0
+        elif got < edge and not works(f"=={path[-1]}"):
+            index = len(path)  # The solver takes the newest that fits, so this mostly saves the search.
+        else:
+            index = bisect_left(path, True, key=lambda v: works(f"=={v}"))
         nearest = f"=={path[index] if index < len(path) else got}"
         pin.ask(nearest)
         return solved.get(nearest) or lock
