@@ -196,7 +196,11 @@ class Relaxer:
         if report.unbuilt:
             report = Report(frozenset([report.unbuilt]), unbuilt=report.unbuilt)
         named = [pin for pin in self._pins if pin.spec and report.names(pin.name)]
-        if pinned := [pin for pin in named if not pin.free and pin.wanted.specifier]:
+        pinned = [pin for pin in named if not pin.free and pin.wanted.specifier]
+        if same := next(self._same_on_pypi(pinned), None):
+            # An export's versions worked together, so keeping one is a smaller step than changing it.
+            self._move(*same, f"comes from PyPI, as {same[1]}: conda's build of that version does not fit")
+        elif pinned:
             # What is depended on gives way first: a project's own packages say what they need.
             needed = {canonicalize_name(name) for _, name, _ in report.dependencies}
             for pin in [pin for pin in pinned if canonicalize_name(pin.name) in needed] or pinned:
@@ -219,6 +223,12 @@ class Relaxer:
         else:
             return False
         return True
+
+    def _same_on_pypi(self, pinned: list[_Pin]) -> Iterator[tuple[_Pin, str]]:
+        for pin in pinned if self._leeway.exported else ():
+            twin = pin.registry == "conda" and self._twin(pin)
+            if twin and any(pin.wanted.specifier.filter(self._versions("pypi", twin))):
+                yield pin, twin
 
     def _movable(self, named: list[_Pin], report: Report) -> Iterator[tuple[_Pin, str]]:
         for pin in named:
@@ -260,6 +270,13 @@ class Relaxer:
         except (InvalidVersion, ValueError):
             pin.ask("")
             return lock
+        if got.is_prerelease:
+            # The solver takes one where the cut-off or a lack of wheels hides the final versions.
+            finals = [v for v in available if not v.is_prerelease and v not in wanted]
+            for version in (*[v for v in finals if v < edge][-1:], *[v for v in finals if v > edge][:1]):
+                if works(f"=={version}"):
+                    pin.ask(f"=={version}")
+                    return solved[f"=={version}"] or lock
         # From the pin towards what the solver chose, which is known to work.
         between = (v for v in available if min(edge, got) <= v <= max(edge, got))
         path = [v for v in between if v != got and not v.is_prerelease and v not in wanted]

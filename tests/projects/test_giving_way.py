@@ -146,3 +146,19 @@ def test_a_pin_may_give_way_to_a_version_from_before_its_wheels(lock, mirror, tm
     mirror.packages.wheel("tensorflow", RELEASE, requires=["numpy", "wraps~=1.0"])
     versions, said = lock(pip="wraps==2.0")
     assert versions["wraps"] == "1.0" and "wraps==2.0 becomes 1.0" in said
+
+
+def test_a_pin_gives_way_to_a_final_version_before_a_prerelease(lock, mirror, tmp_path):
+    sdist(mirror.packages, tmp_path, "markup")
+    for version in ("2.0", "3.0b1"):
+        mirror.packages.wheel("markup", version)
+    mirror.packages.wheel("trainer", "1.0", requires=["markup!=2.*"])
+    assert lock(pip="trainer==1.0, markup==2.0")[0]["markup"] == "1.0"
+
+
+def test_an_export_keeps_a_version_from_pypi_before_it_takes_another_from_conda(lock, mirror, tmp_path):
+    recipe = recipe_of(sdist(mirror.packages, tmp_path, "heads"))
+    mirror.packages.conda("heads", "0.1", depends=["python"])
+    mirror.packages.conda("heads", "1.0", recipe, depends=["python", "absent"])
+    versions, said = lock(conda="heads=1.0, ca-certificates=2021.1, zlib=1.2,")
+    assert versions["heads"] == "1.0" and "comes from PyPI, as heads" in said
