@@ -32,6 +32,12 @@ class BuildNeeds(NamedTuple):
     requires: tuple[str, ...]
 
 
+class SystemNeed(NamedTuple):
+    name: str
+    releases: str
+    conda: str
+
+
 class Packaging(NamedTuple):
     glibc: dict[str, str]
     oldest_python: str
@@ -45,6 +51,7 @@ class Packaging(NamedTuple):
     script_packages: tuple[ScriptPackage, ...]
     metadata: tuple[Metadata, ...]
     build_needs: tuple[BuildNeeds, ...]
+    system_needs: tuple[SystemNeed, ...]
 
 
 @cache
@@ -58,6 +65,7 @@ def packaging_facts() -> Packaging:
         script_packages=curated.rows(ScriptPackage, entry["script_packages"]),
         metadata=curated.rows(Metadata, entry["metadata"]),
         build_needs=curated.rows(BuildNeeds, entry["build_needs"]),
+        system_needs=curated.rows(SystemNeed, entry["system_needs"]),
     )
 
 

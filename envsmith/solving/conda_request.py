@@ -10,7 +10,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
 from envsmith.errors import InputError, Report, SolveError, Unsatisfiable
-from envsmith.locks.lock import Lock
+from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import conda_renames, packaging_facts
 from envsmith.matrix.variants import CPU, cuda_of
@@ -19,6 +19,7 @@ from envsmith.solving.conda_solver import CondaSolver
 from envsmith.system.requirements import check_channel, check_conda
 from envsmith.system.secrets import redact
 from envsmith.system.settings import CONDA_FORGE, Settings
+from envsmith.system.versions import within
 from envsmith.tools.rattler.repodata import Record, matches, name_of
 
 _MOST_LINES = 25
@@ -79,6 +80,13 @@ class CondaRequest:
                 self._check_it_exists(name, spec, build)
         kept = (spec for spec in request.conda if name_of(spec) not in specs)
         return replace(request, conda=(*kept, *specs.values())) if specs else request
+
+    def with_system_libraries(self, request: Request, packages: Iterable[PypiPackage]) -> Request:
+        """With the libraries that these open and do not bring, where a channel has them."""
+        versions, listed = {each.name: each.version for each in packages}, set(map(name_of, request.conda))
+        needs = (row for row in packaging_facts().system_needs if row.name in versions)
+        names = {row.conda for row in needs if within(versions[row.name], row.releases)} - listed
+        return replace(request, conda=(*request.conda, *filter(self.records, sorted(names))))
 
     def _check_it_exists(self, name: str, spec: str, build: StackBuild) -> None:
         records = [record for record in self._solver.records([name]) if matches(record, spec)]

@@ -148,6 +148,8 @@ def _solve(
         )
         records, solution = _agree(partial(conda.solve, request.conda), records, pypi, request.leeway)
     with_more = conda.with_add_ons(request, (Requirement(p.name) for p in solution.packages if p.from_index))
+    if request.leeway and not is_windows(target.platform):
+        with_more = conda.with_system_libraries(with_more, solution.packages)
     if set(with_more.conda) != set(request.conda):
         return _solve(resolution, conda, previous, settings, progress, with_more)
     extra_index = uv_for(stack, settings).nvidia_index

@@ -162,3 +162,11 @@ def test_an_export_keeps_a_version_from_pypi_before_it_takes_another_from_conda(
     mirror.packages.conda("heads", "1.0", recipe, depends=["python", "absent"])
     versions, said = lock(conda="heads=1.0, ca-certificates=2021.1, zlib=1.2,")
     assert versions["heads"] == "1.0" and "comes from PyPI, as heads" in said
+
+
+@pytest.mark.parametrize(("version", "is_added"), [("0.10.3.post1", True), ("0.12.1", False)])
+def test_a_library_that_a_wheel_opens_and_does_not_bring_comes_from_conda(lock, mirror, version, is_added):
+    mirror.packages.wheel("soundfile", version)
+    mirror.packages.wheel("audio", "1.0", requires=["soundfile"])
+    mirror.packages.conda("libsndfile", "1.2")
+    assert ("libsndfile (conda)" in lock(pip="audio")[0]) == is_added
