@@ -85,8 +85,9 @@ class CondaRequest:
         """With the libraries that these open and do not bring, where a channel has them."""
         versions, listed = {each.name: each.version for each in packages}, set(map(name_of, request.conda))
         needs = (row for row in packaging_facts().system_needs if row.name in versions)
-        names = {row.conda for row in needs if within(versions[row.name], row.releases)} - listed
-        return replace(request, conda=(*request.conda, *filter(self.records, sorted(names))))
+        specs = (row.conda for row in needs if within(versions[row.name], row.releases))
+        more = (spec for spec in specs if name_of(spec) not in listed and self.records(name_of(spec)))
+        return replace(request, conda=(*request.conda, *more))
 
     def _check_it_exists(self, name: str, spec: str, build: StackBuild) -> None:
         records = [record for record in self._solver.records([name]) if matches(record, spec)]
