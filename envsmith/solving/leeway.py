@@ -196,7 +196,11 @@ class Relaxer:
         if report.unbuilt:
             report = Report(frozenset([report.unbuilt]), unbuilt=report.unbuilt)
         named = [pin for pin in self._pins if pin.spec and report.names(pin.name)]
-        if pinned := [pin for pin in named if not pin.free and pin.wanted.specifier]:
+        pinned = [pin for pin in named if not pin.free and pin.wanted.specifier]
+        if same := next(self._same_on_pypi(pinned), None):
+            # An export's versions worked together, so keeping one is a smaller step than changing it.
+            self._move(*same, f"comes from PyPI, as {same[1]}: conda's build of that version does not fit")
+        elif pinned:
             # What is depended on gives way first: a project's own packages say what they need.
             needed = {canonicalize_name(name) for _, name, _ in report.dependencies}
             for pin in [pin for pin in pinned if canonicalize_name(pin.name) in needed] or pinned:
@@ -219,6 +223,12 @@ class Relaxer:
         else:
             return False
         return True
+
+    def _same_on_pypi(self, pinned: list[_Pin]) -> Iterator[tuple[_Pin, str]]:
+        for pin in pinned if self._leeway.exported else ():
+            twin = pin.registry == "conda" and self._twin(pin)
+            if twin and any(pin.wanted.specifier.filter(self._versions("pypi", twin))):
+                yield pin, twin
 
     def _movable(self, named: list[_Pin], report: Report) -> Iterator[tuple[_Pin, str]]:
         for pin in named:
@@ -260,15 +270,25 @@ class Relaxer:
         except (InvalidVersion, ValueError):
             pin.ask("")
             return lock
+        if got.is_prerelease:
+            # The solver takes one where the cut-off or a lack of wheels hides the final versions.
+            finals = [v for v in available if not v.is_prerelease and v not in wanted]
+            for version in (*[v for v in finals if v < edge][-1:], *[v for v in finals if v > edge][:1]):
+                if works(f"=={version}"):
+                    pin.ask(f"=={version}")
+                    return solved[f"=={version}"] or lock
         # From the pin towards what the solver chose, which is known to work.
         between = (v for v in available if min(edge, got) <= v <= max(edge, got))
         path = [v for v in between if v != got and not v.is_prerelease and v not in wanted]
         if clash := self._known.get(pin.original):
             path = list(clash.needed.filter(path))
         path = path if got > edge else path[::-1]
-        index = (
-            0 if path and works(f"=={path[0]}") else bisect_left(path, True, key=lambda v: works(f"=={v}"))
-        )
+        if not path or works(f"=={path[0]}"):
+            index = 0
+        elif got < edge and not works(f"=={path[-1]}"):
+            index = len(path)  # The solver takes the newest that fits, so this mostly saves the search.
+        else:
+            index = bisect_left(path, True, key=lambda v: works(f"=={v}"))
         nearest = f"=={path[index] if index < len(path) else got}"
         pin.ask(nearest)
         return solved.get(nearest) or lock

@@ -156,6 +156,8 @@ def _solve(
             # pip would build them apart from the framework, and fail.
             beyond_pip |= pypi.with_dependents(set(compiled), solution.packages, stack.python)
     with_more = conda.with_add_ons(request, (Requirement(p.name) for p in solution.packages if p.from_index))
+    if request.leeway and not is_windows(target.platform):
+        with_more = conda.with_system_libraries(with_more, solution.packages)
     if set(with_more.conda) != set(request.conda):
         return _solve(resolution, conda, previous, settings, progress, with_more)
     extra_index = uv_for(stack, settings).nvidia_index
