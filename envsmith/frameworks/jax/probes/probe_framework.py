@@ -21,10 +21,12 @@ _OPENERS = (
 def imported() -> Any:
     # The check must not take three quarters of a card that others use.
     os.environ.setdefault("XLA_PYTHON_CLIENT_PREALLOCATE", "false")
-    if os.environ.get("CUDA_VISIBLE_DEVICES") == "-1":
-        os.environ["JAX_PLATFORMS"] = "cpu"  # Or it takes a GPU that is hidden for one that is broken.
     import jax
 
+    if os.environ.get("CUDA_VISIBLE_DEVICES") == "-1":
+        # Or it takes a GPU that is hidden for one that is broken. JAX_PLATFORMS would come too late
+        # after TensorFlow, which imports JAX itself.
+        jax.config.update("jax_platforms", "cpu")
     return jax
 
 
