@@ -109,7 +109,8 @@ class Combination:
             gave += [f"python{listing.python}"] * (listing is self._python_from)
             count = len(entries) - len(named)
             gave += [f"{count} {'more ' * bool(named)}package{'s' * (count > 1)}"] * bool(count)
-            yield f"{listing.path}: {', '.join(gave) or 'nothing more'}"
+            otherwise = "only extras or groups" if listing.groups else "nothing more"
+            yield f"{listing.path}: {', '.join(gave) or otherwise}"
 
     def disagreements(self, chosen: list[Framework]) -> Iterator[Note]:
         if self._disagreements:
