@@ -149,3 +149,26 @@ except (KeyboardInterrupt, SystemExit):
 def test_a_signal_during_an_import_leaves_other_threads_free(number):
     said, _ = start(int(number), launcher=("-c", SIGNAL_DURING_AN_IMPORT)).communicate(timeout=60)
     assert said.splitlines()[-1] == "stopped"
+
+
+SIGNAL_DURING_A_FINALIZER = """
+import signal, sys
+from envsmith.cli.app import exit_code_of
+
+class Doomed:
+    def __del__(self):
+        signal.raise_signal(int(sys.argv[1]))
+
+exit_code_of(["--version"])
+try:
+    Doomed()
+    print("went on")
+except (KeyboardInterrupt, SystemExit):
+    print("stopped")
+"""
+
+
+@pytest.mark.parametrize("number", [signal.SIGINT, signal.SIGTERM])
+def test_a_signal_during_a_finalizer_is_not_lost(number):
+    said, errors = start(int(number), launcher=("-c", SIGNAL_DURING_A_FINALIZER)).communicate(timeout=60)
+    assert (said.splitlines()[1:], errors) == (["stopped"], "")
