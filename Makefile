@@ -3,10 +3,11 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 # Tests differ a hundredfold in length, so a worker that runs out takes some of another's.
 PARALLEL := --numprocesses auto --dist worksteal
+OFFLINE := -m "not real and not heavy"
 # Without bytecode, every start of envsmith compiles its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
 
-.PHONY: install demo test test-real lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
+.PHONY: install demo test test-real test-slow lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
 .PHONY: test-gpu test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
@@ -27,7 +28,7 @@ test: install
 	$(PYTEST) $(PARALLEL)
 
 test-real: install
-	$(PYTEST) -m real
+	$(PYTEST) -m "real and not slow"
 
 lint: install
 	$(BIN)/ruff check .
@@ -40,9 +41,12 @@ docs: install
 
 # The targets below are heavier, and do not gate a change. docs/development.md says what each needs.
 
+test-slow: install
+	$(PYTEST) $(PARALLEL) -m slow
+
 coverage: install
 	$(BIN)/coverage erase
-	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(TESTS)
+	$(BIN)/coverage run -m pytest -q $(PARALLEL) $(OFFLINE) $(TESTS)
 	$(BIN)/coverage combine --quiet
 	$(BIN)/coverage report
 
@@ -66,7 +70,7 @@ test-newest: .tools/newest
 	$(call test_in,.tools/venvs/newest)
 
 test_in = $(BIN)/uv pip install --quiet --python $(1) --compile-bytecode --editable '.[dev]' && \
-	$(1)/bin/pytest -q $(PARALLEL)
+	$(1)/bin/pytest -q $(PARALLEL) $(OFFLINE)
 
 sweep: install
 	$(BIN)/python -m tests.sweep $(RELEASES)

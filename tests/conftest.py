@@ -51,6 +51,11 @@ settings.register_profile("seeded", derandomize=True, deadline=None, database=No
 settings.load_profile("seeded")
 
 
+def slow(*values):
+    """Further cases of a long test, which `make test-slow` runs."""
+    return [pytest.param(value, marks=pytest.mark.slow) for value in values]
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, tmp_path, monkeypatch):
     folder = tmp_path_factory.mktemp("home")

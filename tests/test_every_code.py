@@ -11,6 +11,7 @@ from tests.conftest import ROOT
 CODE = re.compile(r"[a-z][a-z0-9]*(?:-[a-z0-9]+)*")
 IN_TOML = re.compile(r"""^\[causes\.([\w-]+)\]|\b(?:code|diagnosed_as) *= *["']([\w-]+)["']""", re.MULTILINE)
 SLOW_FILE = re.compile(r"^pytestmark = .*mark\.(heavy|real)", re.MULTILINE)
+SLOW_TEST = re.compile(r"^@pytest\.mark\.(heavy|real|slow)", re.MULTILINE)
 
 
 def texts(pattern):
@@ -65,9 +66,16 @@ def codes_in_toml(text):
     return {cause or code for cause, code in IN_TOML.findall(text)}
 
 
+def quick_part(source):
+    if SLOW_FILE.search(source):
+        return ""
+    statements = map(ast.unparse, ast.parse(source).body)
+    return "\n".join(each for each in statements if not SLOW_TEST.search(each))
+
+
 def test_a_quick_test_names_every_code():
     tests = texts("tests/**/test_*.py")
-    named = {word for text in tests.values() if not SLOW_FILE.search(text) for word in CODE.findall(text)}
+    named = {word for text in tests.values() for word in CODE.findall(quick_part(text))}
     untested = {}
     for pattern, codes_in in {
         "envsmith/**/*.py": codes_in_python,

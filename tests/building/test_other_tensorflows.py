@@ -9,6 +9,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import slow
 from tests.mirror import CPU, RELEASE, SITE_PACKAGES
 
 CREATE = ("create", *CPU, "-p", "env", "--no-verify", "--json")
@@ -28,7 +29,7 @@ def pip(mirror, *arguments):
     )
 
 
-@pytest.mark.parametrize("options", [(), ("--upgrade", "--force-reinstall")])
+@pytest.mark.parametrize("options", [(), *slow(("--upgrade", "--force-reinstall"))])
 def test_pip_installs_what_asks_for_tensorflow_by_another_name(envsmith, mirror, options):
     mirror.packages.wheel("tensorflow-cpu", RELEASE, {"tensorflow/__init__.py": "another"})
     mirror.packages.wheel("addon", "1.0", requires=["tensorflow-cpu>=2.3"])

@@ -129,6 +129,7 @@ def test_the_tools_are_ours_however_the_environment_is_entered(create, envsmith,
     assert not Path("env").exists()
 
 
+@pytest.mark.slow
 def test_a_wheel_is_reused_until_its_source_or_its_gpus_change(create):
     create("--pip", op := project(), prefix="first")
     create("--pip", op, prefix="a/much/longer/path/to/the/second")
@@ -143,6 +144,7 @@ def test_a_wheel_is_reused_until_its_source_or_its_gpus_change(create):
     assert loaded_runtime() == "7"
 
 
+@pytest.mark.slow
 def test_a_project_that_includes_a_file_beside_it_is_never_taken_from_the_cache(create):
     op = project(kernel='#include "../shared.h"\nint version(void) { return SHARED; }')
     for number in "12":
@@ -152,6 +154,7 @@ def test_a_project_that_includes_a_file_beside_it_is_never_taken_from_the_cache(
 
 
 @pytest.mark.parametrize("kind", ["git", "sdist", "editable"])
+@pytest.mark.slow
 def test_other_kinds_of_source(create, mirror, kind):
     spec = f"-e {project()}"
     if kind == "git":
@@ -181,6 +184,7 @@ def test_a_failed_compile_tells_its_first_error_and_leaves_the_old_environment(c
     assert loaded_runtime() == create.runtime
 
 
+@pytest.mark.slow
 def test_a_compile_that_is_killed_for_memory_is_repeated_with_one_job(create):
     dies = '[ "$MAX_JOBS" = 1 ] || { echo "g++: fatal error: Killed signal terminated cc1plus"; exit 1; }\n'
     create("--pip", project(script=dies + toolchains.SCRIPT), env={"MAX_JOBS": 8})
@@ -203,6 +207,7 @@ def test_a_prefix_in_which_gcc_cannot_work_is_refused_first(create, mirror):
     assert not mirror.requests
 
 
+@pytest.mark.slow
 def test_a_pack_carries_what_was_compiled(create, envsmith, mirror, tmp_path):
     envsmith("lock", *STACK, *GPUS, "--pip", project(), "-o", "lock", code=0)
     envsmith("pack", "lock", "-o", "op.pack", code=0)
@@ -212,6 +217,7 @@ def test_a_pack_carries_what_was_compiled(create, envsmith, mirror, tmp_path):
     assert (len(compiles()), loaded_runtime(), mirror.requests) == (1, create.runtime, [])
 
 
+@pytest.mark.slow
 def test_an_images_folder_compiles_by_itself(create, envsmith):
     envsmith("export", "docker", *STACK, *GPUS, "--pip", project(), "-o", "image", code=0)
     shutil.rmtree("op")

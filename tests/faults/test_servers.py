@@ -5,6 +5,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.conftest import slow
 from tests.fatbins import wheel
 from tests.faults.support import BUILD_NEW, assert_clear_error, assert_new_is_whole, build_old, start, tree
 from tests.mirror import CPU
@@ -47,6 +48,7 @@ def spoil(mirror, part, fault, times=1000):
 
 
 @FILES
+@pytest.mark.slow
 def test_a_download_that_keeps_failing(envsmith, locks, file):
     before = build_old()
     for fault in FAULTS:
@@ -60,7 +62,7 @@ def test_a_download_that_keeps_failing(envsmith, locks, file):
 
 
 @FILES
-@pytest.mark.parametrize("fault", ["truncated", "429", "503"])
+@pytest.mark.parametrize("fault", ["truncated", *slow("429", "503")])
 def test_a_download_that_fails_once(envsmith, locks, file, fault):
     spoil(locks, file, fault, times=1)
     envsmith(*BUILD_NEW, code=0)
@@ -83,6 +85,7 @@ def test_a_file_that_is_not_the_locked_one(envsmith, locks, tmp_path, file):
 
 
 @pytest.mark.parametrize("page", ["repodata.json", "simple/numpy"])
+@pytest.mark.slow
 def test_an_index_that_fails_while_locking(envsmith, mirror, page):
     for fault in ("truncated", "stalled", "login page", "503"):
         spoil(mirror, page, fault)

@@ -1,4 +1,4 @@
-"""The eras of packaging, built for real. These gate each change."""
+"""The eras of packaging, built for real."""
 
 import shlex
 import subprocess
@@ -49,10 +49,12 @@ def test_1_14(envsmith):
     assert refused.returncode and "protobuf<3.21" in refused.stdout
 
 
+@pytest.mark.slow
 def test_2_10(envsmith):
     assert "CudnnRNN" in ops_of_the_gpu_probe(create(envsmith, "2.10", "8.1"))
 
 
+@pytest.mark.slow
 def test_2_12_opens_all_of_cudnn_and_an_older_environment_is_repaired(envsmith):
     like_wsl = {"gpus": V100, "env": {"CUDA_VISIBLE_DEVICES": ""}}
     made = envsmith("create", "--tf", "2.12", "--gpu", "V100", "-p", "env", "--json", code=0, **like_wsl)

@@ -15,6 +15,7 @@ from envsmith.locks import conda_lock_writer, folder
 from envsmith.system.credentials import with_credentials, withhold
 from envsmith.system.secrets import redact
 from envsmith.system.settings import load_settings
+from tests.conftest import slow
 from tests.mirror import CPU, PYTHON, RELEASE, SITE_PACKAGES, Mirror
 from tests.solving.test_sites import written
 
@@ -104,7 +105,7 @@ def test_a_lock_that_0_1_0_left_a_token_in_is_fresh_and_builds(cold, spec):
     assert_nothing_holds_the_token()
 
 
-@pytest.mark.parametrize("root", [f"/{TOKEN}/lab", "/t/s3cr3t", "/lab/s3cr3t"])
+@pytest.mark.parametrize("root", [f"/{TOKEN}/lab", *slow("/t/s3cr3t", "/lab/s3cr3t")])
 def test_a_token_in_the_path_of_the_index_and_the_mirror(cold, packages, root):
     packages.wheel("foo", "1.0")
     with Mirror(packages, root=root) as server:
@@ -170,7 +171,7 @@ def test_a_git_package_behind_a_login(cold, mirror, tmp_path_factory):
     assert_nothing_holds_the_token()
 
 
-@pytest.mark.parametrize("status", [401, 403])
+@pytest.mark.parametrize("status", [401, *slow(403)])
 def test_a_refused_login_is_called_that(cold, mirror, status):
     cold("lock", *CPU, "-o", "lock")
     locking, building = ("lock", *CPU, "-o", "new"), ("create", "--lock", "lock", "-p", "env")
