@@ -3,6 +3,8 @@ BIN := .venv/bin
 PYTEST := $(BIN)/pytest -q
 # Tests differ a hundredfold in length, so a worker that runs out takes some of another's.
 PARALLEL := --numprocesses auto --dist worksteal
+# A real build takes gigabytes, so more cores do not get more of them.
+TWO_AT_ONCE := --numprocesses 2 --dist worksteal
 OFFLINE := -m "not real and not heavy"
 # Without bytecode, every start of envsmith compiles its libraries again.
 unexport PYTHONDONTWRITEBYTECODE
@@ -28,7 +30,7 @@ test: install
 	$(PYTEST) $(PARALLEL)
 
 test-real: install
-	$(PYTEST) -m "real and not slow"
+	$(PYTEST) $(TWO_AT_ONCE) -m "real and not slow"
 
 lint: install
 	$(BIN)/ruff check .
@@ -42,7 +44,7 @@ docs: install
 # The targets below are heavier, and do not gate a change. docs/development.md says what each needs.
 
 test-slow: install
-	$(PYTEST) $(PARALLEL) -m slow
+	$(PYTEST) $(TWO_AT_ONCE) -m slow
 
 coverage: install
 	$(BIN)/coverage erase

@@ -147,12 +147,17 @@ def matrix():
     return load_matrix([shipped_folder()])
 
 
+@pytest.fixture(scope="session")
+def real_cache(tmp_path_factory, worker_id):
+    """One cache for the real builds of all workers, which ENVSMITH_TEST_CACHE keeps between runs."""
+    own = tmp_path_factory.getbasetemp()
+    return Path(KEPT_CACHE or (own if worker_id == "master" else own.parent) / "cache")
+
+
 @pytest.fixture
-def shared_cache(monkeypatch, tmp_path_factory):
-    """For real builds: one cache for all of them, which ENVSMITH_TEST_CACHE keeps between runs."""
-    folder = KEPT_CACHE or tmp_path_factory.getbasetemp() / "cache"
-    monkeypatch.setenv("ENVSMITH_CACHE_DIR", str(folder))
-    return Path(folder)
+def shared_cache(monkeypatch, real_cache):
+    monkeypatch.setenv("ENVSMITH_CACHE_DIR", str(real_cache))
+    return real_cache
 
 
 def tool(name):

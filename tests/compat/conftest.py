@@ -6,14 +6,14 @@ import shutil
 
 import pytest
 
-from tests.conftest import KEPT_CACHE, run_envsmith
+from tests.conftest import run_envsmith
 
 SETTINGS = ("ENVSMITH_", "XDG_", "CONDA", "MAMBA", "CUDA_", "PIP_", "UV_")
 PACKAGES = ("keras==2.2.4", "tensorflow-hub==0.7.0", "tensorflow-probability==0.8.0", "dm-sonnet==1.35")
 
 
 @pytest.fixture(scope="session")
-def build(tmp_path_factory):
+def build(tmp_path_factory, real_cache):
     """Gives the Python of an environment for the CPU that has PACKAGES."""
     folder = tmp_path_factory.mktemp("environments")
 
@@ -25,7 +25,7 @@ def build(tmp_path_factory):
             for name in [name for name in os.environ if name.startswith(SETTINGS)]:
                 patch.delenv(name)
             patch.setenv("HOME", str(folder))
-            patch.setenv("ENVSMITH_CACHE_DIR", str(KEPT_CACHE or tmp_path_factory.getbasetemp() / "cache"))
+            patch.setenv("ENVSMITH_CACHE_DIR", str(real_cache))
             wanted = [word for package in packages for word in ("--pip", package)]
             places = ("--prefix", prefix, "--output", f"{prefix}.lock")
             run_envsmith("create", *options, *wanted, "--gpu", "none", *places, "--no-verify", code=0)
