@@ -100,8 +100,7 @@ def cluster(running_cluster, monkeypatch):
 
 @pytest.fixture(scope="session")
 def running_cluster():
-    if not SLURM.is_dir():
-        pytest.skip("Slurm is not unpacked: run `make test-slurm`")
+    assert SLURM.is_dir(), "Slurm is not unpacked: run `make test-slurm`"
     # The daemons listen on whatever address this machine's name has.
     if not socket.gethostbyname(socket.gethostname()).startswith("127."):
         pytest.skip("the cluster stays on loopback, and this machine's name resolves to another address")

@@ -5,6 +5,7 @@ import sys
 
 import pytest
 
+from envsmith.hardware.slurm.cluster import gpu_partitions, partition_targets
 from envsmith.hardware.slurm.placement import job_options
 from tests.conftest import WITH_GPU
 
@@ -30,7 +31,7 @@ def test_a_partition_counts_its_down_nodes_too(cluster, envsmith, monkeypatch, p
 
 
 def test_partition_targets_leave_out_what_the_names_do_not_tell(cluster):
-    assert set(cluster.partition_targets()) == {"v100", "mixed", "featured"}
+    assert set(partition_targets()) == {"v100", "mixed", "featured"}
 
 
 def test_a_job_is_submitted_only_with_probe(cluster, envsmith, tmp_path):
@@ -68,7 +69,7 @@ def test_auto_in_a_job_sees_that_jobs_gpus(cluster, request_, expected):
 
 
 def test_job_options_put_a_batch_job_on_a_gpu_that_is_served(cluster, tmp_path):
-    (mixed,) = cluster.gpu_partitions("mixed")
+    (mixed,) = gpu_partitions("mixed")
     options = job_options(mixed, lambda gpu: gpu.compute_capability.major == 7)
     assert options == ("--partition=mixed", "--gres=gpu:v100:1")
     cluster.run("sbatch", "--wait", *options, "--output=node", "--wrap=echo $SLURMD_NODENAME", check=True)
