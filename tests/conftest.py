@@ -46,6 +46,7 @@ POSIX_ONLY += ["recipe/test_ci_templates.py", "recipe/test_repositories.py", "wi
 collect_ignore = POSIX_ONLY if os.name == "nt" else []
 
 on_linux = pytest.mark.skipif(os.name == "nt", reason="it expects the default platform to be linux-64")
+with_git = pytest.mark.skipif(os.name == "nt" and not shutil.which("git"), reason="Wine has no git")
 
 settings.register_profile("seeded", derandomize=True, deadline=None, database=None, max_examples=60)
 settings.load_profile("seeded")

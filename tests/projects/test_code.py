@@ -11,6 +11,7 @@ from envsmith.model import Finding
 from envsmith.projects import tree
 from envsmith.resolver.resolve import resolve
 from envsmith.verifying.together import as_kept_apart
+from tests.conftest import with_git
 from tests.projects.support import read, told, write
 from tests.projects_on_disk import repository
 
@@ -110,6 +111,7 @@ def test_the_code_tells_the_framework_and_the_release(matrix, files, releases):
     assert read(matrix, files).releases == releases
 
 
+@with_git
 def test_the_codes_age_narrows_it(matrix, monkeypatch):
     write({"m.py": TF + "tf.Session()"})
     monkeypatch.setenv("GIT_AUTHOR_DATE", "2018-12-01T12:00:00")

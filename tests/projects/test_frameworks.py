@@ -8,6 +8,7 @@ from envsmith.errors import InputError
 from envsmith.hardware.target import find_target
 from envsmith.projects.request import request_from_project
 from envsmith.resolver.resolve import resolve
+from tests.conftest import on_linux
 
 LINKS = "https://wheels.example/whl"
 
@@ -111,6 +112,7 @@ def test_a_jax_that_is_gone_is_named_unless_it_is_one_pin_of_a_tensorflow_freeze
     assert answer(matrix, "tensorflow==2.5.0\njax==0.2.14", "V100").stack.releases == {"tensorflow": "2.5.0"}
 
 
+@on_linux
 def test_options_beside_a_project(envsmith):
     Path("requirements.txt").write_text("torch==1.10.2+cu113\ntqdm\n")
     Path("plain.txt").write_text("tqdm\n")

@@ -11,6 +11,7 @@ from envsmith.model import Use
 from envsmith.verifying.imports import check_imports
 from envsmith.verifying.subject import Subject
 from tests.codes import said
+from tests.conftest import on_linux
 from tests.mirror import LATE, PYTHON, RELEASE
 from tests.projects.support import write
 from tests.projects_on_disk import project
@@ -26,6 +27,7 @@ def lock(envsmith, mirror):
     return run
 
 
+@on_linux
 def test_added_packages_are_of_the_projects_time_and_never_stop_the_lock(lock, mirror):
     mirror.packages.wheel("pyyaml", "5.0")
     mirror.packages.wheel("pyyaml", "9.0", day=LATE)
@@ -38,6 +40,7 @@ def test_added_packages_are_of_the_projects_time_and_never_stop_the_lock(lock, m
     )
 
 
+@on_linux
 def test_a_project_whose_own_pins_do_not_fit_is_installed_without_them(lock):
     Path("app").mkdir()
     project(Path("app"), requires=["numpy==1.10.0"])

@@ -9,6 +9,7 @@ import pytest
 from envsmith.errors import InputError
 from envsmith.projects.files.markers import Where
 from envsmith.system.requirements import parse_pip
+from tests.conftest import with_git
 from tests.projects.support import read, told, write
 from tests.projects_on_disk import repository
 
@@ -290,6 +291,7 @@ def test_no_file_is_mistaken_for_requirements(matrix, name, text):
     assert refusal.value.hint
 
 
+@with_git
 def test_a_git_address_is_cloned_once_and_never_changed(envsmith, home):
     write({"origin/requirements.txt": "tensorflow==1.14.0"})
     repository(Path("origin"))

@@ -130,6 +130,7 @@ def test_bad_requests(matrix, options, message):
 
 
 @pytest.mark.parametrize("release", ["2.15", "2.16", "2.17", "2.19"])
+@on_linux
 def test_no_pin_for_tensorflow_is_under_what_jax_needs(release):
     stack = api.resolve(api.Request(tensorflow=release, jax="latest"), "A100").stack
     pins = {package.name: package.version for package in stack.packages}

@@ -32,6 +32,7 @@ def main():
         run(
             "x86_64-w64-mingw32-gcc",
             "-shared",
+            "-static-libgcc",  # Its thread-local variable would need a DLL of MinGW's.
             "-o",
             output,
             ROOT / "tests" / "standin" / source,
