@@ -57,14 +57,16 @@ def slow(*values):
     return [pytest.param(value, marks=pytest.mark.slow) for value in values]
 
 
+def forget_settings(patch):
+    prefixes = ("ENVSMITH_", "XDG_", "CONDA", "MAMBA", "CUDA_", "SLURM_", "PIP_", "UV_", "GITHUB_")
+    for name in [name for name in os.environ if name.startswith(prefixes)]:
+        patch.delenv(name)
+
+
 @pytest.fixture(autouse=True)
 def home(tmp_path_factory, tmp_path, monkeypatch):
     folder = tmp_path_factory.mktemp("home")
-    for name in list(os.environ):
-        if name.startswith(
-            ("ENVSMITH_", "XDG_", "CONDA", "MAMBA", "CUDA_", "SLURM_", "PIP_", "UV_", "GITHUB_")
-        ):
-            monkeypatch.delenv(name)
+    forget_settings(monkeypatch)
     monkeypatch.setenv("HOME", str(folder))
     if os.name == "nt":
         monkeypatch.setenv("USERPROFILE", str(folder))

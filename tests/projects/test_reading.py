@@ -2,13 +2,13 @@
 
 import os
 import shlex
-import shutil
 from pathlib import Path
 
 import pytest
 
 from envsmith.errors import InputError
 from envsmith.projects.request import request_from_project
+from tests.conftest import with_git
 from tests.projects_on_disk import repository
 
 WINDOWS_EXPORT = """\
@@ -199,7 +199,7 @@ def test_the_era_of_an_unpinned_release(matrix, text, expected):
     assert (request.tensorflow, f"{expected} was chosen" in said(request)) == (expected, True)
 
 
-@pytest.mark.skipif(not shutil.which("git"), reason="git is not installed")
+@with_git
 def test_the_files_git_date_tells_the_era(matrix, monkeypatch):
     Path("requirements.txt").write_text("tensorflow\n")
     monkeypatch.setenv("GIT_AUTHOR_DATE", "2019-08-01T12:00:00")

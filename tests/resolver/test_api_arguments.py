@@ -9,10 +9,10 @@ import pytest
 import envsmith as api
 from envsmith import Capability, Gpu, Request, Target
 from envsmith.errors import InputError
+from tests.codes import posix_only
 from tests.fatbins import kernels, tensorflow_wheel
 from tests.mirror import PYTHON, RELEASE
 
-needs_posix = pytest.mark.skipif(os.name == "nt", reason="it needs a C compiler or the loopback channel")
 V100 = Gpu(name="V100", compute_capability=Capability(7, 0))
 
 
@@ -90,7 +90,7 @@ def test_a_wrong_value_is_named(call, named):
     assert named in caught.value.message and caught.value.hint
 
 
-@needs_posix
+@posix_only
 def test_a_wheel_and_a_machine_file_may_be_text_that_starts_from_home(home):
     wheel = tensorflow_wheel(home, "2.21.0", kernels("120", "120"), "cp313-cp313-linux_x86_64")
     (home / "node.txt").write_text("GPU 0: NVIDIA GeForce RTX 5090 (UUID: GPU-1)")
@@ -98,7 +98,7 @@ def test_a_wheel_and_a_machine_file_may_be_text_that_starts_from_home(home):
     assert (answer.verdict, answer.stack.own_wheel) == ("native", True)
 
 
-@needs_posix
+@posix_only
 def test_locks_and_prefixes_may_start_from_home(mirror, home):
     request = Request(tensorflow=RELEASE, python=PYTHON, pip=["pandas"], exclude_newer="2026-06-01")
     api.lock(api.resolve(request, "none"), "~/lock")

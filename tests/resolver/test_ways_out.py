@@ -1,7 +1,6 @@
 """Which ways out are offered, in which order, and that each resolves as it is printed."""
 
 import json
-import os
 import shlex
 from contextlib import redirect_stdout
 from dataclasses import replace
@@ -17,12 +16,12 @@ import envsmith as api
 from envsmith.cli.app import build_app
 from envsmith.hardware import catalog
 from envsmith.matrix.frameworks import KnownIssue
+from tests.codes import posix_only
 from tests.conftest import on_linux
 from tests.fatbins import kernels, tensorflow_wheel
 from tests.resolver.asking import ask
 from tests.resolver.test_properties import RELEASES
 
-needs_a_compiler = pytest.mark.skipif(os.name == "nt", reason="the wheel needs a C compiler")
 PROGRAM = typer.main.get_command(build_app())
 
 
@@ -126,7 +125,7 @@ def test_a_flavor_in_doubt_comes_last_because_its_data_says_so(matrix):
     assert offered(answer) == [flavored[0], "create --tf 2.5", flavored[1], "create --tf 1.14"]
 
 
-@needs_a_compiler
+@posix_only
 @pytest.mark.parametrize("release", ["2.21", "latest"])
 def test_ways_out_of_a_recipes_wheel_resolve(release):
     wheel = tensorflow_wheel(Path("built"), "2.21.0", kernels("120", "120"), "cp313-cp313-linux_x86_64")
