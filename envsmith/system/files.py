@@ -4,6 +4,7 @@ import codecs
 import glob
 import json
 import os
+import re
 import shutil
 import stat
 import time
@@ -12,8 +13,11 @@ from contextlib import contextmanager, suppress
 from pathlib import Path
 
 from envsmith.errors import InputError
+from envsmith.system.cache_lock import using_cache
 
 MAX_TEXT_BYTES = 1 << 20
+SCRATCH_NAME = re.compile(r"[0-9a-f]{16}")
+"""The cache may be a folder in which the user has a "scratch" too, so only these are deleted there."""
 _DAY_SECONDS = 24 * 3600
 
 
@@ -107,15 +111,16 @@ def remove_tree(path: Path) -> None:
 def scratch_in(cache: Path) -> Iterator[Path]:
     """A folder for what is too large for /tmp."""
     parent = cache / "scratch"
-    parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(parent.iterdir())
-    folder = parent / os.urandom(8).hex()
-    folder.mkdir()
-    try:
-        yield folder
-    finally:
-        with suppress(OSError):
-            remove_tree(folder)
+    with using_cache(cache):
+        parent.mkdir(parents=True, exist_ok=True)
+        _remove_abandoned(each for each in parent.iterdir() if SCRATCH_NAME.fullmatch(each.name))
+        folder = parent / os.urandom(8).hex()
+        folder.mkdir()
+        try:
+            yield folder
+        finally:
+            with suppress(OSError):
+                remove_tree(folder)
 
 
 def _remove_abandoned(temporaries: Iterable[Path]) -> None:

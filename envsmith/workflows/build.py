@@ -38,6 +38,7 @@ from envsmith.locks.lock import Lock, describe_changes
 from envsmith.locks.pack_file import Pack
 from envsmith.model import Finding, Gpu, Stack, Use
 from envsmith.resolver.resolve import judge_stack
+from envsmith.system.cache_lock import using_cache
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.verifying.built import shadow_warnings, subjects_of
@@ -97,9 +98,10 @@ def build_order(order: Order, confirm: Confirm, settings: Settings, progress: Pr
         check_prefix(prefix, order.lock.stack)
         check_prefix_suits(order.layout)
         existed = prefix.exists()
-        with _holding(prefix, progress):
+        with using_cache(settings.cache_dir, progress), _holding(prefix, progress):
             # Another envsmith may have built it while this one waited.
             built = _already_built(order) or _build_anew(order, confirm, settings, progress, existed=existed)
+            known_prefixes.remember("built", prefix)  # Before `cache clean` can ask what is needed.
     known_prefixes.remember("built", prefix)
     known_prefixes.forget("left", prefix)
     return built if built.changed else _bring_up_to_date(built.environment, order, progress)

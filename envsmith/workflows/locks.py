@@ -23,6 +23,7 @@ from envsmith.resolver.resolve import judge_stack
 from envsmith.resolver.stacks import with_evidence
 from envsmith.resolver.wishes import accepts_release, variant_of
 from envsmith.system import safety
+from envsmith.system.cache_lock import using_cache
 from envsmith.system.once import Once
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -233,7 +234,8 @@ class Locker:
             lock = attempt(shared=self.shared)
             return attempt() if project_needs.forget_outdated(lock, settings) else lock
 
-        resolution, lock = solve_with_arrivals(resolution, solve)
+        with using_cache(settings.cache_dir, self.progress):
+            resolution, lock = solve_with_arrivals(resolution, solve)
         if lock is None:
             return Locked(resolution=resolution)
         lock = replace(lock, projects=project_needs.declared_needs(lock))

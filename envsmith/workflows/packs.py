@@ -16,6 +16,7 @@ from envsmith.locks.folder import write_lock
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.locks.pack_file import MANIFEST, Unpacked, write_pack
 from envsmith.solving.fetching import Fetcher
+from envsmith.system.cache_lock import using_cache
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
@@ -33,7 +34,7 @@ def pack_lock(lock: Lock, path: Path, settings: Settings, progress: Progress) ->
     check_destination(path)
     portable = detect_host(with_gpus=False).platform != lock.target.platform
     path.absolute().parent.mkdir(parents=True, exist_ok=True)
-    with scratch_in(settings.cache_dir) as scratch:
+    with using_cache(settings.cache_dir, progress), scratch_in(settings.cache_dir) as scratch:
         compiled = to_compile(lock)
         if compiled and portable:
             message = f"{compiled[0].name} must be compiled, and only {lock.target.platform} can do that"
