@@ -67,7 +67,7 @@ def check_writable(folder: Path) -> None:
 
 
 def import_writer_meanwhile() -> None:
-    """conda-lock takes a second to import, which Python can spend while it waits for uv and py-rattler."""
+    """Imports the lock's writer while Python waits for uv and py-rattler."""
     threading.Thread(target=import_module, args=["envsmith.locks.conda_lock_writer"]).start()
 
 
