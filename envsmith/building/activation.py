@@ -7,7 +7,7 @@ import shutil
 import signal
 import subprocess
 import sys
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from pathlib import Path
 
 from envsmith.building.activation_windows import activated_variables, write_windows_activation
@@ -27,8 +27,7 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
     if layout.windows:
         write_windows_activation(lock, layout, name)
         return
-    # Shells expand what a prompt holds, so it gets only plain characters.
-    values = {"PREFIX": str(layout.prefix), "PROMPT": "(" + re.sub(r"[^\w.+-]", "_", name) + ") "}
+    values = {"PREFIX": str(layout.prefix), "PROMPT": prompt_label(name)}
     quoted = {key: shlex.quote(value) for key, value in values.items()}
     write_text(layout.activate, filled(__file__, "activate.sh", quoted))
 
@@ -55,6 +54,11 @@ def write_activation(lock: Lock, layout: Layout, name: str) -> None:
         write_text(layout.hooks(event) / "envsmith.sh", _HEADER + "".join(f"{line}\n" for line in lines))
 
 
+def prompt_label(name: str) -> str:
+    # Shells expand what a prompt holds, so it gets only plain characters.
+    return "(" + re.sub(r"[^\w.+-]", "_", name) + ") "
+
+
 def activated(prefix: Path, command: Sequence[str]) -> list[str]:
     """A command line that runs `command` in the environment. Its words reach the program as they are."""
     shell = shutil.which("bash") or "/bin/sh"
@@ -64,21 +68,26 @@ def activated(prefix: Path, command: Sequence[str]) -> list[str]:
 
 
 def run_in(environment: Environment, command: Sequence[str]) -> int:
-    """On POSIX this process becomes the command, so that signals and the terminal reach it."""
     if sys.platform != "win32":
-        # Python ignores this signal, and a program that it becomes would go on ignoring it.
-        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
-        line = activated(environment.prefix, command)
-        os.execv(line[0], line)
+        return become(activated(environment.prefix, command), os.environ)
     variables = activated_variables(environment.lock, environment.layout)
     # Windows would look beside envsmith's own Python first.
     program = shutil.which(command[0], path=variables["PATH"])
     if program is None:
         message = f'there is no program "{command[0]}" in {environment.name} or on PATH'
         raise InputError(message, hint="check its name")
+    return become([program, *command[1:]], variables)
+
+
+def become(command: list[str], variables: Mapping[str, str]) -> int:
+    """On POSIX this process becomes the command, so that signals and the terminal reach it."""
+    if sys.platform != "win32":
+        # Python ignores this signal, and a program that it becomes would go on ignoring it.
+        signal.signal(signal.SIGPIPE, signal.SIG_DFL)
+        os.execve(command[0], command, variables)
     # Ctrl-C reaches the command itself, which decides what to do.
     signal.signal(signal.SIGINT, lambda *_: None)
-    return subprocess.call([program, *command[1:]], env=variables)
+    return subprocess.call(command, env=variables)
 
 
 def usage(environment: Environment, *, named: bool) -> dict[str, str]:
@@ -92,8 +101,12 @@ def usage(environment: Environment, *, named: bool) -> dict[str, str]:
     if layout.windows:
         script = str(layout.scripts / "Activate.ps1").replace("'", "''")
         own = {"in cmd": f'"{layout.activate}"', "in PowerShell": f"& '{script}'"}
-    return own | {
-        f"with {tool}": command_line([tool, "activate", prefix.name if known_to_conda else prefix]),
-        "for one command": command_line(["envsmith", "run", reference, "--", "python", "train.py"]),
-        "in R": f'Sys.setenv(RETICULATE_PYTHON = "{python}")',
-    }
+    return (
+        {"in a new shell": command_line(["envsmith", "shell", reference])}
+        | own
+        | {
+            f"with {tool}": command_line([tool, "activate", prefix.name if known_to_conda else prefix]),
+            "for one command": command_line(["envsmith", "run", reference, "--", "python", "train.py"]),
+            "in R": f'Sys.setenv(RETICULATE_PYTHON = "{python}")',
+        }
+    )

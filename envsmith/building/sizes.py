@@ -2,10 +2,13 @@
 
 import os
 import stat
-from collections.abc import Iterator
-from contextlib import suppress
-from dataclasses import dataclass
+import sys
+from collections import Counter
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass, field
+from itertools import chain
 from pathlib import Path
+from typing import Self
 
 from envsmith.model import Json
 
@@ -25,21 +28,49 @@ class Size:
         return {"size_bytes": self.total, "unshared_bytes": self.unshared}
 
 
+@dataclass
+class Tally:
+    """The files that have been counted so far. Tallies can be joined without reading the disk again."""
+
+    single_bytes: int = 0
+    linked: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
+    """For each file that has several names, its bytes and its number of names."""
+    names_seen: Counter[tuple[int, int]] = field(default_factory=Counter)
+
+    @classmethod
+    def of(cls, paths: Iterable[Path]) -> Self:
+        """Symlinks are not followed."""
+        tally, names = cls(), []
+        for status in chain.from_iterable(map(_statuses, paths)):
+            size = status.st_size if sys.platform == "win32" else status.st_blocks * _BLOCK_BYTES
+            if status.st_nlink <= 1 or stat.S_ISDIR(status.st_mode):
+                tally.single_bytes += size
+            else:
+                names.append(file := (status.st_dev, status.st_ino))
+                tally.linked[file] = size, status.st_nlink
+        tally.names_seen.update(names)
+        return tally
+
+    @classmethod
+    def joined(cls, tallies: Iterable["Tally"]) -> Self:
+        whole = cls()
+        for each in tallies:
+            whole.single_bytes += each.single_bytes
+            whole.linked |= each.linked
+            whole.names_seen.update(each.names_seen)
+        return whole
+
+    def linked_elsewhere(self) -> set[tuple[int, int]]:
+        return {file for file, (_, names) in self.linked.items() if self.names_seen[file] < names}
+
+    def size(self) -> Size:
+        total = self.single_bytes + sum(size for size, _ in self.linked.values())
+        return Size(total, total - sum(self.linked[file][0] for file in self.linked_elsewhere()))
+
+
 def size_of(*paths: Path) -> Size:
     """Of these files and folders together. Symlinks are not followed, except for a path that is given."""
-    total = unshared = 0
-    links_seen: dict[tuple[int, int], int] = {}
-    for path in paths:
-        for status in _statuses(path):
-            size = getattr(status, "st_blocks", 0) * _BLOCK_BYTES if os.name != "nt" else status.st_size
-            if status.st_nlink <= 1 or stat.S_ISDIR(status.st_mode):
-                total, unshared = total + size, unshared + size
-                continue
-            file = status.st_dev, status.st_ino
-            seen = links_seen[file] = links_seen.get(file, 0) + 1
-            total += size if seen == 1 else 0
-            unshared += size if seen == status.st_nlink else 0
-    return Size(total, unshared)
+    return Tally.of(path.resolve() for path in paths).size()
 
 
 def in_units(size: int) -> str:
@@ -52,16 +83,18 @@ def in_units(size: int) -> str:
 
 def _statuses(path: Path) -> Iterator[os.stat_result]:
     """What cannot be read, or is deleted meanwhile, is left out."""
-    folders = [os.fspath(path)]
-    with suppress(OSError):
-        yield path.stat()
-    while folders:
-        with suppress(OSError), os.scandir(folders.pop()) as entries:
-            for entry in entries:
-                try:
-                    status = os.lstat(entry.path)  # On Windows, the entry's own status has no link count.
-                except OSError:
-                    continue
-                if stat.S_ISDIR(status.st_mode) and not getattr(status, "st_reparse_tag", 0):
-                    folders.append(entry.path)
-                yield status
+    waiting = [os.fspath(path)]
+    while waiting:
+        try:
+            status = os.lstat(name := waiting.pop())
+            yield status
+            if is_real_folder(status):
+                folder = name + os.sep
+                waiting += [folder + each for each in os.listdir(name)]  # noqa: PTH208 (Path is far slower)
+        except OSError:
+            continue
+
+
+def is_real_folder(status: os.stat_result) -> bool:
+    """Neither a symlink nor, on Windows, a junction."""
+    return stat.S_ISDIR(status.st_mode) and not (sys.platform == "win32" and status.st_reparse_tag)

@@ -19,11 +19,18 @@ def command(
     reference: EnvironmentReference,
     words: Annotated[list[str], Argument(metavar="-- COMMAND...", help="The program and its arguments.")],
 ) -> None:
-    """Run a command in an environment. The exit code is the command's."""
+    """Run a command in an environment. The exit code is the command's.
+
+    It warns if the environment cannot use a GPU of this machine, and still runs the command.
+    """
     from envsmith.building.activation import run_in
     from envsmith.building.places import find_environment
+    from envsmith.workflows.gpu_warning import warn_of_gpus
 
     words = words[1:] if words[0] == "--" else words
     if not words:
         raise InputError("there is no command to run", hint="write it after --, like -- python train.py")
-    raise Exit(run_in(find_environment(reference, load_settings(), output.choose), words))
+    settings = load_settings()
+    environment = find_environment(reference, settings, output.choose)
+    warn_of_gpus(environment, settings, output.message)
+    raise Exit(run_in(environment, words))

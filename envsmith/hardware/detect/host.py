@@ -9,10 +9,10 @@ from pathlib import Path
 
 from envsmith.hardware import values
 from envsmith.hardware.detect import fallbacks, nvml, visibility
+from envsmith.hardware.detect.nvml import driver_seconds
 from envsmith.hardware.readings import Problem, Reading, driver_problem
 from envsmith.matrix.platforms import platforms
 from envsmith.model import Gpu, Note, Platform, Target
-from envsmith.system.time_limits import seconds_for
 
 _PF_AVX_INSTRUCTIONS_AVAILABLE = 39
 _XSTATE_MASK_AVX = 4
@@ -50,10 +50,13 @@ class Host:
 
 def detect_host(*, with_gpus: bool = True) -> Host:
     """A missing or stuck driver is part of the answer, not an error."""
+    return host_with(_read_driver()) if with_gpus and sys.platform != "darwin" else _system()
+
+
+def host_with(reading: Reading) -> Host:
+    """This machine, given what its driver has said."""
     host = _system()
-    if not with_gpus or sys.platform == "darwin":
-        return host
-    reading, chips = _read_driver(), platforms()[host.platform].chips if host.platform else None
+    chips = platforms()[host.platform].chips if host.platform else None
     if reading.fault and chips and (gpu := fallbacks.built_in_gpu(chips)):
         return replace(host, gpus=(gpu,), selectors=("0",))
     if reading.fault:
@@ -70,11 +73,6 @@ def detect_host(*, with_gpus: bool = True) -> Host:
         problem=Problem("unknown-gpu", unknown[0], "look up its compute capability") if unknown else None,
         warnings=(*reading.warnings(), *visibility.visibility_warnings(reading.devices, shown)),
     )
-
-
-def driver_seconds() -> float:
-    # Without persistence mode, the driver takes a second or more for each GPU.
-    return seconds_for("DETECT", 15)
 
 
 def _read_driver() -> Reading:

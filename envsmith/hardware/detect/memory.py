@@ -6,7 +6,6 @@ from pathlib import Path
 from typing import Any
 
 from envsmith.hardware.detect import nvml
-from envsmith.hardware.detect.host import driver_seconds
 from envsmith.hardware.detect.visibility import selector, visible_devices
 
 
@@ -43,7 +42,7 @@ def gpu_memory_holders() -> tuple[GpuMemory, ...]:
     A GPU in MIG mode is left out, since its memory is that of all of its instances.
     """
     try:
-        return nvml.ask(_read, driver_seconds())
+        return nvml.ask(_read, nvml.driver_seconds())
     except nvml.NvmlFault:
         return ()
 

@@ -9,6 +9,7 @@ from typing import Any, TypeVar
 
 from envsmith.hardware.readings import Device, Fault, Reading
 from envsmith.model import Capability
+from envsmith.system.time_limits import seconds_for
 
 _Answer = TypeVar("_Answer")
 # WSL's folder is not always on the loader's path.
@@ -28,6 +29,11 @@ class NvmlFault(Exception):
         super().__init__(said)
         self.fault = fault
         self.evidence = (f"NVML: {said}",) if said else ()
+
+
+def driver_seconds() -> float:
+    # Without persistence mode, the driver takes a second or more for each GPU.
+    return seconds_for("DETECT", 15)
 
 
 def read_nvml(timeout: float) -> Reading:

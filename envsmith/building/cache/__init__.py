@@ -1,0 +1,1 @@
+"""What the cache holds, which of it environments need, and deleting the rest."""

@@ -1,0 +1,1 @@
+"""Activating an environment in the shell that the user works in."""
