@@ -19,7 +19,7 @@ from envsmith.system.yaml_tree import Entry, Mapping, Node, Scalar, Sequence, is
 
 KEYS = (
     *("version", "name", "description", *FRAMEWORKS, "python", "cuda", "flavor", "wheel"),
-    *("pip", "conda", "channels", "pins", "exclude_newer", "compiler", "variables", "targets"),
+    *("pip", "conda", "channels", "pins", "exclude_newer", "compiler", "variables", "smoke", "targets"),
 )
 TARGET_KEYS = ("gpu", "driver", "platform", "glibc")
 MAX_TARGETS = 100
@@ -27,6 +27,7 @@ MAX_TARGETS = 100
 _OTHER_WORDS = {
     **{"env": "variables", "environment": "variables", "vars": "variables"},
     **{"requirements": "pip", "packages": "pip", "pypi": "pip", "machines": "targets", "os": "platform"},
+    **{"test": "smoke", "tests": "smoke"},
 }
 _Value = TypeVar("_Value")
 _Entries = dict[str, Entry]
@@ -38,8 +39,8 @@ class RecipeReader:
         self._root = root
         self._faults = Faults(shown, hint="`envsmith recipe init` writes an example", code="bad-recipe")
 
-    def read(self, text: str, options: Options) -> tuple[str, Request, dict[str, Target]]:
-        """The description, the request and the targets."""
+    def read(self, text: str, options: Options) -> tuple[str, Request, dict[str, Target], tuple[str, ...]]:
+        """The description, the request, the targets and the smoke commands."""
         top = self._top(load_tree(text, self._faults))
         named = [framework_named(name) for name in FRAMEWORKS if name in top] or [framework_named(FRAMEWORK)]
         request = Request.naming(
@@ -65,9 +66,10 @@ class RecipeReader:
             pins, releases = frozenset(request.pip + request.conda), frozenset(request.releases.values())
             request = replace(request, leeway=Leeway(pins=pins, variants=releases))
         description = self._one(top, "description", str) or ""
+        smoke = self._many(top, "smoke", _command)
         targets = self._targets(top)
         self._faults.raise_any()
-        return description, request, targets
+        return description, request, targets, smoke
 
     def _top(self, tree: Node) -> _Entries:
         if not isinstance(tree, Mapping):
@@ -211,6 +213,12 @@ class RecipeReader:
 def _framework_names() -> dict[str, str]:
     frameworks = map(framework_named, FRAMEWORKS)
     return {word: each.name for each in frameworks for word in (each.short_name, each.title.lower())}
+
+
+def _command(text: str) -> str:
+    if not text:
+        raise InputError("is empty", hint="write a command, such as python train.py --steps 1")
+    return text
 
 
 def _described_gpus(text: str) -> tuple[Gpu, ...]:

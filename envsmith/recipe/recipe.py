@@ -22,6 +22,8 @@ class Recipe:
     targets: dict[str, Target]
     """In the file's order. There may be none."""
     path: Path
+    smoke: tuple[str, ...] = ()
+    """The shell commands that `recipe test` runs in the environment. They have no part in its locks."""
     read_only: bool = False
     """A ready recipe or a repository's copy, where envsmith must not write locks."""
     repository: str | None = None
@@ -30,10 +32,15 @@ class Recipe:
     """The repository's copy. Paths in the recipe and in its locks must stay inside it."""
 
     @property
+    def project_folder(self) -> Path:
+        """The folder that holds recipes/, or else the recipe's own."""
+        folder = self.path.parent
+        return folder.parent if folder.name == FOLDER else folder
+
+    @property
     def locks_folder(self) -> Path:
         """Each target's lock is in a subfolder named after the target."""
-        folder = self.path.parent
-        return (folder.parent if folder.name == FOLDER else folder) / "locks" / self.name
+        return self.project_folder / "locks" / self.name
 
     def to_json(self) -> Json:
         request = self.request
@@ -55,6 +62,7 @@ class Recipe:
             "exclude_newer": request.exclude_newer and request.exclude_newer.isoformat(),
             "compiler": request.wants_compiler,
             "variables": dict(request.variables),
+            "smoke": list(map(redact, self.smoke)),
             "targets": {name: target.to_json() for name, target in self.targets.items()},
         }
 
@@ -73,6 +81,14 @@ def parse_recipe(
     """
     path = absolute_path(".", path)
     reader = RecipeReader(path, shown, root)
-    description, request, targets = reader.read(text, (("--recipe", as_given or shown),))
+    description, request, targets, smoke = reader.read(text, (("--recipe", as_given or shown),))
     name = request.name or path.stem
-    return Recipe(name=name, description=description, request=request, targets=targets, path=path, root=root)
+    return Recipe(
+        name=name,
+        description=description,
+        request=request,
+        targets=targets,
+        path=path,
+        smoke=smoke,
+        root=root,
+    )

@@ -14,6 +14,7 @@ _FILES = {
     "README.md": TEMPLATES / "README.md",
     ".gitattributes": TEMPLATES / "gitattributes",
     ".github/workflows/locks.yml": TEMPLATES / "github-workflow.yml",
+    ".gitlab-ci.yml": TEMPLATES / "gitlab-ci.yml",
     "locks/README.md": TEMPLATES / "locks.md",
     "recipe.schema.json": shipped("recipes") / "recipe.schema.json",
 }

@@ -96,6 +96,7 @@ def test_refuses(text, expected):
         *(("exclude_newer: '2020-01-31'", True), ("exclude_newer: soon", False), ("wheel: a.zip", False)),
         *(("variables: {A: 1}", True), ("variables: {A B: 1}", False), ("variables: [A]", False)),
         *(("targets: {a: {gpu: 8.6, platform: win-64}}", True), ("targets: {a: {gpu: auto}}", False)),
+        *(("smoke: python a.py", True), ("smoke: [a, b c]", True), ("smoke: ''", False)),
         *(("targets: {a: {}}", False), ("targets: {a: {gpu: []}}", False), ("targets: [a]", False)),
         *(("targets: {a/b: {gpu: T4}}", False), ("targets: {a: {gpu: T4, driver: 11.2}}", False)),
     ],

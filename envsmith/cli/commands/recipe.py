@@ -3,11 +3,11 @@
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option, Typer
+from typer import Argument, Exit, Option, Typer
 
-from envsmith.cli import inputs, output
+from envsmith.cli import inputs, output, progress
 from envsmith.cli.options import AsJson, RequestOptions, TargetOptions, grouped, option, output_option
-from envsmith.errors import EnvsmithError, InputError
+from envsmith.errors import CheckError, EnvsmithError, InputError
 from envsmith.model import Json, Target
 from envsmith.released import FRAMEWORKS
 from envsmith.system.faults import escaped
@@ -23,6 +23,7 @@ group = Typer(
     epilog=output.examples(
         "envsmith recipe init segmentation --tf 2.10 --gpu V100,A100 --pip scikit-image",
         "envsmith recipe init --repo lab-environments",
+        "envsmith recipe test",
         "envsmith recipe add lab git@example.org:lab/environments.git",
         "envsmith create --recipe lab/segmentation",
     ),
@@ -41,7 +42,7 @@ def init(
     name: Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The recipe's name.")] = None,
     file: Annotated[Path | None, output_option("FILE", "Where to write it.")] = None,
     target: Annotated[str | None, option("--target", "NAME", "The target's name.")] = None,
-    repo: Annotated[bool, Option("--repo", help="Lay out a team repository, with its CI workflow.")] = False,
+    repo: Annotated[bool, Option("--repo", help="Lay out a team repository, with its CI files.")] = False,
     force: Annotated[bool, Option("--force", help="Replace an existing recipe.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -107,6 +108,43 @@ def show(
         for index, line in enumerate(value if isinstance(value, list) else [value] if value else [])
     ]
     output.result(output.table(rows))
+
+
+@group.command("test")
+def test(
+    references: Annotated[
+        list[str] | None, Argument(metavar="[NAME|FILE]...", help="All of this repository, if none is named.")
+    ] = None,
+    targets: Annotated[list[str] | None, option("--target", "NAME", "Only this target; repeatable.")] = None,
+    no_verify: Annotated[bool, Option("--no-verify", help="Skip envsmith's own checks.")] = False,
+    no_cache: Annotated[
+        bool, Option("--no-cache", help="Delete each lock's downloads before the next, to save space.")
+    ] = False,
+    as_json: AsJson = False,
+) -> None:
+    """Build each lock in a temporary folder, verify it, and run the recipe's smoke commands in it."""
+    from envsmith.workflows.lock_jobs import write_job_summary
+    from envsmith.workflows.recipe_tests import Tester, jobs_for
+
+    settings = load_settings()
+    tester = Tester(
+        settings=settings, progress=progress.for_stderr(), check=not no_verify, use_cache=not no_cache
+    )
+    reports = tester.run(jobs_for(references or (), targets or (), settings))
+    write_job_summary(reports)
+    if all(report.status == "skipped" for report in reports):
+        reasons = "".join(f"\n  {report.label}: {report.details[0]}" for report in reports)
+        hint = (
+            "run it on a machine that can build one of the targets" if reports else "give a recipe a target"
+        )
+        raise CheckError(
+            f"nothing was tested, since there is no lock that can be built here{reasons}", hint=hint
+        )
+    lines = ["\n  ".join([f"{report.status}: {report.label}", *report.details]) for report in reports]
+    output.result_as(as_json, {"locks": [report.to_json() for report in reports]}, "\n".join(lines))
+    if any(report.problems for report in reports):
+        output.message("hint: run `envsmith lock --all`, and commit the locks")
+    raise Exit(max(report.exit_code for report in reports))
 
 
 @group.command("add")
