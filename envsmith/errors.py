@@ -62,7 +62,7 @@ class BuildError(EnvsmithError):
 
 
 class Report(NamedTuple):
-    """What a tool said of a failure, as its adapter read it."""
+    """The facts that an adapter parsed from a tool's error output."""
 
     packages: frozenset[str] = frozenset()
     """Each word that could be a package's name. Callers look for the names that they know."""
@@ -73,7 +73,7 @@ class Report(NamedTuple):
     unbuilt: str = ""
     """The package whose source code did not build."""
     too_new: tuple[str, ...] = ()
-    """Packages with versions that the cut-off hid."""
+    """Packages that have versions newer than the cut-off date, which the solver therefore ignored."""
     wheelless: tuple[str, ...] = ()
     """Packages of which only wheels were allowed, and that have none in the versions needed."""
     lacks_dates: bool = False
@@ -82,7 +82,7 @@ class Report(NamedTuple):
     """These three are about the index."""
     urls: tuple[str, ...] = ()
     status: int | None = None
-    """Of a server that refused the login."""
+    """The HTTP status of a server that refused the login."""
     suspects_cache: bool = False
 
     def names(self, package: str) -> bool:

@@ -53,7 +53,7 @@ def asked_from(options: StackOptions) -> Asked:
     if named.recipe is None:
         if named.target:
             raise InputError(
-                "--target names a target of a recipe", hint="add --recipe, or describe it with --gpu"
+                "--target names a target of a recipe", hint="add --recipe, or describe the machine with --gpu"
             )
         return Asked(request=request_from(what, options.where))
     if what.project:

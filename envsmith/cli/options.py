@@ -13,8 +13,8 @@ from envsmith.released import FRAMEWORKS
 
 AsJson = Annotated[bool, Option("--json", help="Print one JSON object, also on failure.")]
 NewName = Annotated[str | None, Option("--name", "-n", metavar="NAME", help="The environment's name.")]
-EnvironmentReference = Annotated[str, Argument(metavar="ENV", help="A name or a prefix.")]
-Yes = Annotated[bool, Option("--yes", "-y", help="Agree without being asked.")]
+EnvironmentReference = Annotated[str, Argument(metavar="ENV", help="The environment's name, or its folder.")]
+Yes = Annotated[bool, Option("--yes", "-y", help="Answer yes to every question.")]
 
 
 def option(name: str, metavar: str, text: str) -> Any:
@@ -32,17 +32,22 @@ class TargetOptions:
         option(
             "--gpu",
             "GPU",
-            "auto (the default), none, a name (V100, rtx3090), a capability (8.6, sm_86), a cloud "
+            "auto (the default), none, a name (V100, rtx3090), a compute capability (8.6, sm_86), a cloud "
             "instance (g4dn.xlarge) or slurm[:PARTITION]. Repeat it, or use commas, for several.",
         ),
     ] = None
-    driver: Annotated[str | None, option("--driver", "VERSION", "The NVIDIA driver, such as 470.82.")] = None
+    driver: Annotated[
+        str | None, option("--driver", "VERSION", "The target's NVIDIA driver, such as 470.82.")
+    ] = None
     platform: Annotated[
         str | None, option("--platform", "NAME", "linux-64 (WSL too), linux-aarch64 or win-64.")
     ] = None
     glibc: Annotated[str | None, option("--glibc", "VERSION", "The target's glibc, such as 2.17.")] = None
     machine: Annotated[
-        Path | None, option("--machine", "FILE", "Saved `envsmith detect --json` or nvidia-smi output.")
+        Path | None,
+        option(
+            "--machine", "FILE", "Read the target from saved `envsmith detect --json` or nvidia-smi output."
+        ),
     ] = None
     require_gpu: Annotated[bool, Option("--require-gpu", help="Fail if no GPU is found.")] = False
 
@@ -62,53 +67,80 @@ class RequestOptions:
         option(
             "--tf",
             "VERSION",
-            "TensorFlow, the default: 1.14 (its newest patch), 2.5.0, a range or latest.",
+            "The TensorFlow release: 1.14 (its newest patch), 2.5.0, a range or latest. TensorFlow is the "
+            "default framework.",
         ),
     ] = None
     torch: Annotated[
-        str | None, option("--torch", "VERSION", "PyTorch, likewise. 1.10.1+cu111 fixes the variant.")
+        str | None,
+        option(
+            "--torch",
+            "VERSION",
+            "The PyTorch release, in the same forms. 1.10.1+cu111 also chooses the CUDA build.",
+        ),
     ] = None
     jax: Annotated[
-        str | None, option("--jax", "VERSION", "JAX, likewise. Several frameworks share one environment.")
+        str | None,
+        option(
+            "--jax", "VERSION", "The JAX release, in the same forms. You can combine --tf, --torch and --jax."
+        ),
     ] = None
     python: Annotated[str | None, option("--python", "VERSION", "A Python version or range.")] = None
-    cuda: Annotated[str | None, option("--cuda", "VERSION", "The toolkit that the site is bound to.")] = None
+    cuda: Annotated[
+        str | None, option("--cuda", "VERSION", "Require this CUDA version. By default envsmith chooses it.")
+    ] = None
     flavor: Annotated[
         str | None,
         option(
             "--flavor",
             "NAME",
-            "compat (TensorFlow 1 code on today's GPUs), nvidia or directml; for PyTorch, conda-forge.",
+            "Another build of the release: compat (TensorFlow 1 code on today's GPUs), nvidia or directml; "
+            "for PyTorch, conda-forge.",
         ),
     ] = None
     wheel: Annotated[
-        Path | None, option("--wheel", "FILE", "Your own wheel of the framework, or none to drop a recipe's.")
+        Path | None,
+        option("--wheel", "FILE", "Your own wheel of the framework, or none to ignore a recipe's wheel."),
     ] = None
     pip: Annotated[list[str] | None, option("--pip", "SPEC", "One more PyPI package. Repeatable.")] = None
     conda: Annotated[list[str] | None, option("--conda", "SPEC", "One more conda package. Repeatable.")] = (
         None
     )
     channel: Annotated[
-        list[str] | None, option("--channel", "NAME|URL", "A conda channel, after conda-forge. Repeatable.")
+        list[str] | None,
+        option("--channel", "NAME|URL", "A conda channel to search after conda-forge. Repeatable."),
     ] = None
     exclude_newer: Annotated[
-        str | None, option("--exclude-newer", "DATE", "Read PyPI as of this day, not the release's own time.")
+        str | None,
+        option(
+            "--exclude-newer",
+            "DATE",
+            "Ignore packages uploaded after this date. By default, a few weeks after the framework's "
+            "release.",
+        ),
     ] = None
     compiler: Annotated[
         bool | None,
         Option(
             "--compiler/--no-compiler",
-            help="Add nvcc, g++ and headers that suit the stack, and compile packages against it.",
+            help="Install a matching nvcc, g++ and headers, and compile source packages against the "
+            "framework.",
         ),
     ] = None
     nvcc: Annotated[
         Path | None,
-        option("--nvcc", "PATH", "Compile with this site's own toolkit: its folder, or its nvcc."),
+        option(
+            "--nvcc",
+            "PATH",
+            "Compile with a CUDA toolkit that is already installed: its folder, or its nvcc.",
+        ),
     ] = None
     project: Annotated[
         str | None,
         option(
-            "--from", "FOLDER|FILE|URL", "A project: its folder, one of its files, or its git repository."
+            "--from",
+            "FOLDER|FILE|URL",
+            "Read the requirements from a project: its folder, one of its files, or its git repository.",
         ),
     ] = None
     no_install_project: Annotated[
@@ -128,7 +160,8 @@ class RequestOptions:
 @dataclass(frozen=True, kw_only=True)
 class RecipeOptions:
     recipe: Annotated[
-        str | None, option("--recipe", "NAME|FILE", "A recipe. Options beside it change or add to it.")
+        str | None,
+        option("--recipe", "NAME|FILE", "Start from a recipe. Other options override or add to it."),
     ] = None
     target: Annotated[str | None, option("--target", "NAME", "One of the recipe's targets.")] = None
 

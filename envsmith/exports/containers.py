@@ -31,10 +31,10 @@ _LEFT_BEHIND = shutil.ignore_patterns("__pycache__", ".git", ".venv", ".env", "*
 
 def export_container(lock: Lock, engine: Engine, folder: Path, say: Say) -> None:
     if is_windows(lock.target.platform):
-        message = f"containers are Linux, and this lock is for {lock.target.platform}"
+        message = f"containers need a lock for Linux, and this lock is for {lock.target.platform}"
         raise InputError(message, hint="add --platform linux-64")
     if (compiler := lock.stack.compiler) and compiler.is_sites_own:
-        message = f"an image's build cannot reach the toolkit in {compiler.root}"
+        message = f"a container build cannot reach the toolkit in {compiler.root}"
         raise InputError(message, hint="lock it with --compiler in place of --nvcc, or make a pack")
     nvidia = {}
     if lock.target.gpus:
@@ -81,8 +81,8 @@ def _with_local_packages(lock: Lock, packages: Path, folder: Path) -> Lock:
     pypi = []
     for package in lock.pypi:
         if package.url.startswith(("git+file:", "git+ssh:", "file:")):
-            message = f"an image's build cannot reach {package.url}, where {package.name} is"
-            raise InputError(message, hint="lock it as a folder or an https URL")
+            message = f"a container build cannot reach {package.url}, which {package.name} is installed from"
+            raise InputError(message, hint="lock that package from a folder or an https URL")
         if package.path:
             copy = packages / package.name / (package.path.name if package.path.is_file() else "source")
             copy.parent.mkdir(parents=True)

@@ -33,8 +33,14 @@ def placement(environment: Environment, partition: str | None, count: int, matri
     served = [each for each in candidates if any(map(serves, each.gpus)) or each.unidentified]
     if not served:
         others = ", ".join(each.name for each in cluster.gpu_partitions() if any(map(serves, each.gpus)))
-        hint = f"it does serve {others}" if others else "create one for the cluster, with --gpu slurm"
-        message = f"{environment.name} ({lock.describe()}) serves no GPU in {cluster.describe(candidates)}"
+        hint = (
+            f"it can run in these partitions: {others}"
+            if others
+            else "create an environment for the cluster, with --gpu slurm"
+        )
+        message = (
+            f"{environment.name} ({lock.describe()}) cannot use any GPU in {cluster.describe(candidates)}"
+        )
         raise IncompatibleError(message, hint=hint, code="no-partition-fits")
     best = max(served, key=lambda each: (not each.unidentified, each.default, all(map(serves, each.gpus))))
     return job_options(best, serves, count)

@@ -107,7 +107,7 @@ def export_kit(
         _write_environment(f"build-{framework.name}", records, draft)
         write_text(draft / "build.sh", compiling.script(values), executable=True)
         write_text(draft / "README.md", filled(__file__, "source-build.md", values))
-    message = "No such kit has been compiled by envsmith, so expect to adjust it."
+    message = "No source-build kit has been compiled by envsmith, so expect to adjust the script."
     return Kit(folder, (Note(code="unproven-kit", message=message), *warnings))
 
 

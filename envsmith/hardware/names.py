@@ -38,7 +38,8 @@ def parse_gpus(values: Sequence[str] | str) -> tuple[Gpu, ...]:
     if any(means_none(name) for name in names):
         if not all(means_none(name) for name in names):
             raise InputError(
-                '"none" cannot go with other GPUs', hint="drop it: a GPU environment also runs on the CPU"
+                '"none" cannot be combined with other GPUs',
+                hint="drop it: a GPU environment also runs on the CPU",
             )
         return ()
     return tuple(_parse_gpu(name) for name in names)

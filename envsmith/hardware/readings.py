@@ -24,7 +24,7 @@ _FAULTS: dict[Fault, tuple[str, str]] = {
     ),
     "no-devices": (
         "the NVIDIA driver finds no GPU",
-        "see what `dmesg` says of NVRM; the GPU may need another driver",
+        "look for NVRM lines in the output of `dmesg`; the GPU may need another driver",
     ),
     "no-permission": (
         "the NVIDIA driver denies this user access to the GPU",
@@ -97,7 +97,10 @@ class Problem(NamedTuple):
 
     def as_error(self, origin: str = "") -> InputError:
         message = "\n  ".join([f"{origin}: {self.cause}" if origin else self.cause, *self.evidence])
-        hint = f"{self.remedy}. To go on now, name the GPU (--gpu V100) or take the CPU (--gpu none)"
+        hint = (
+            f"{self.remedy}. To continue without detection, name the GPU (--gpu V100) or use the CPU "
+            "(--gpu none)"
+        )
         return InputError(message, hint=hint, code=self.code)
 
 

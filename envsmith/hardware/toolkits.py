@@ -67,10 +67,10 @@ def site_toolkit(given: Path) -> tuple[Path, str]:
     roots = [Path(folder), *(Path(folder.removesuffix(each)) for each in inner)]
     root, parts = min(((each, parts_in(each)) for each in roots), key=lambda each: len(each[1].missing))
     if parts.missing:
-        message = f"{given} is not a whole CUDA toolkit: it lacks {', '.join(parts.missing)}"
+        message = f"{given} is not a complete CUDA toolkit: it lacks {', '.join(parts.missing)}"
         raise InputError(message, hint=_HINT, code="bad-toolkit")
     outcome = process.run([parts.programs["nvcc"], "--version"], timeout=_SECONDS)
     if not (found := re.search(r"release (\d+\.\d+)", outcome.stdout)):
-        message = f"{parts.programs['nvcc']} does not tell its version:\n{outcome.tail}"
+        message = f"{parts.programs['nvcc']} does not report its version:\n{outcome.tail}"
         raise InputError(message, hint=_HINT, code="bad-toolkit")
     return root, found[1]

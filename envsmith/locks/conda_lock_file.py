@@ -44,7 +44,7 @@ def parse_yaml(text: str, path: Path) -> Any:
                 raise InputError(f"{path} has over {_MOST_VALUES:,} values, which no lock has", hint=_AGAIN)
             depth += isinstance(event, yaml.CollectionStartEvent) - isinstance(event, yaml.CollectionEndEvent)
             if depth > _DEEPEST or isinstance(event, yaml.AliasEvent):
-                raise InputError(f"{path} has aliases or deep nesting, which no lock has", hint=_AGAIN)
+                raise InputError(f"{path} has YAML aliases or deep nesting, which no lock has", hint=_AGAIN)
         return yaml.load(text, loader)
     except (yaml.YAMLError, ValueError) as error:
         mark = getattr(error, "problem_mark", None)
@@ -124,7 +124,7 @@ def _check_bridge(lock: Lock) -> None:
     if not any((each.name, each.kind) == (build.distribution, "wheel") for each in lock.pypi):
         raise ValueError(f"it has no wheel of {build.distribution}")
     if len(lock.bridge_sources) != len(bridge.takes_from):
-        raise ValueError("it lacks the wheels of its bridge")
+        raise ValueError("it lacks the wheels that its flavor is built from")
     for line in lock.stack.requirements:
         _checked(line, _REQUIREMENT)
     for wheel in lock.bridge_sources:

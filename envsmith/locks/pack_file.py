@@ -58,7 +58,7 @@ class Pack:
             for entry in archive.infolist():
                 kind = stat.S_IFMT(entry.external_attr >> 16)
                 if not _ENTRY.fullmatch(entry.filename) or kind not in (0, stat.S_IFREG):
-                    raise ValueError(f"the entry {entry.filename!r} is no file that a pack holds")
+                    raise ValueError(f"the entry {entry.filename!r} does not belong in a pack")
                 most = max(100 * entry.compress_size, MOST_BYTES)
                 if entry.compress_type != zipfile.ZIP_STORED and entry.file_size > most:
                     raise ValueError(f"{entry.filename} would unpack to over 100 times its size")
@@ -69,7 +69,7 @@ class Pack:
                     hint="upgrade envsmith",
                 )
             if sorted(archive.namelist()) != sorted([MANIFEST, *self._manifest["sha256"]]):
-                raise ValueError("its entries are not those that it lists")
+                raise ValueError("its files do not match the list in its pack.json")
             for name in FILE_NAMES:
                 self._check(archive, f"lock/{name}")
             inside = path.absolute() / FILE_NAME
@@ -128,5 +128,5 @@ class Pack:
             ) from None
         except (*_BAD_ZIP, *_BAD_MANIFEST) as error:
             raise InputError(
-                f"{self._path} is damaged, or is no pack: {error}", hint=_AGAIN, code="damaged-pack"
+                f"{self._path} is damaged, or is not a pack: {error}", hint=_AGAIN, code="damaged-pack"
             ) from None

@@ -133,7 +133,7 @@ class Alternatives:
             build = found.judgement.plan.build
             assert build
             which = self._matrix.flavor(build.flavor).title or f"the {build.variant} build"
-            self._add("variant", _SAME_CODE, f"Take {which} of the same release; no code changes", found)
+            self._add("variant", _SAME_CODE, f"Use {which} of the same release; no code changes", found)
 
     def _other_toolkit(self) -> None:
         if not self._request.cuda or self._matrix.framework.wheels_bring_cuda:
@@ -157,7 +157,7 @@ class Alternatives:
         target = replace(self._target, driver=driver)
         if found := self._candidates.better(self._request, target):
             span = f"from {floor} to {ceiling}" if ceiling else f"{floor} or later"
-            summary = f"Install a driver {span}, which needs an administrator; no code changes"
+            summary = f"Install an NVIDIA driver {span}, which needs an administrator; no code changes"
             self._add("driver", _SAME_CODE, summary, found)
 
     def _wsl(self) -> None:
@@ -263,9 +263,11 @@ class Alternatives:
 
     def _code_changes(self, version: str) -> str:
         if self._series(version) == self._series(self._version):
-            return "it is the same series, so no code changes"
+            return "it is only another patch release, so no code changes"
         newer = numbers(version) > numbers(self._version)
-        otherwise = self._matrix.framework.on_upgrading if newer else "what was added since is missing"
+        otherwise = (
+            self._matrix.framework.on_upgrading if newer else "features added after that release are missing"
+        )
         return "; ".join(self._crossed(version)) or otherwise
 
     def _source_build(self) -> None:

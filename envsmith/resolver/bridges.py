@@ -31,7 +31,7 @@ def bridge_warnings(build: StackBuild, bridge: Bridge) -> Iterator[Note]:
     yield Note(code="runs-on-another-release", message=bridge.warning.format(base=build.runs_on))
     if not at_least(build.release, bridge.alike_from):
         message = (
-            f"Programs see the version {build.release}, but the API is {bridge.api}'s. What was removed or "
-            f"changed since {series(build.release)} is so here too."
+            f"Programs see the version {build.release}, but the API is {bridge.api}'s. Anything that was "
+            f"removed or changed since {series(build.release)} is removed or changed here too."
         )
         yield Note(code="api-of-a-later-release", message=message)

@@ -31,13 +31,14 @@ def cautions(plan: Plan, stack: Stack, target: Target, matrix: Matrix) -> Iterat
     oldest = packaging_facts().oldest_python
     if not at_least(stack.python, oldest):
         message = (
-            f"envsmith cannot lock or build this stack: it has Python {stack.python}, and uv needs {oldest}."
+            f"envsmith cannot lock or build this stack: it has Python {stack.python}, and uv needs {oldest} "
+            "or later."
         )
         yield Note(code="python-out-of-reach", message=message)
     if stack.missing_channel:
         message = (
-            f"conda-forge has no CUDA {stack.cuda} with cuDNN {stack.cudnn}. To lock or build "
-            f"this stack, add --channel {stack.missing_channel}; that route is unproven."
+            f"conda-forge has no CUDA {stack.cuda} with cuDNN {stack.cudnn}. To lock or build this stack, "
+            f"add --channel {stack.missing_channel}. envsmith has not been tested with that channel."
         )
         yield Note(code="toolkit-not-on-channel", message=message)
     yield from unmeasured(plan)
@@ -54,7 +55,8 @@ def _newer_libraries(plan: Plan) -> Iterator[Note]:
     if raised := [f"{name} {each.version}" for name, each in parts.items() if each and not each.brought]:
         message = (
             f"{plan.title} gets {' and '.join(raised)} in place of the older wheels that it pins, since "
-            "another framework here needs that. NVIDIA keeps the minors of one major compatible."
+            "another framework in this environment needs the newer version. NVIDIA keeps the minor "
+            "versions of one major version compatible."
         )
         yield Note(code="libraries-raised", message=message)
 
@@ -62,16 +64,17 @@ def _newer_libraries(plan: Plan) -> Iterator[Note]:
 def unmeasured(plan: Plan) -> Iterator[Note]:
     if plan.build and plan.build.declared and plan.build.kernels and plan.framework.own_index:
         message = (
-            f"The {plan.build.variant} build is on {plan.framework.own_index.title}. This answer rests on "
-            "what its makers declare; where that index can be reached, `envsmith matrix scan "
-            f"{plan.framework.option} {plan.version}` measures it."
+            f"The {plan.build.variant} build is on {plan.framework.own_index.title}. This answer relies on "
+            "the GPU list that its makers publish. On a machine that can reach that index, `envsmith "
+            f"matrix scan {plan.framework.option} {plan.version}` reads the real binaries."
         )
         yield Note(code="not-measured", message=message, evidence=(plan.build.declared,))
     parts = {"CUDA": plan.toolkit, "cuDNN": plan.cudnn}
     unread = {f"{name} {each.version}": each.curated for name, each in parts.items() if each and each.curated}
     if unread:
         message = (
-            f"For {' and '.join(unread)} this answer rests on published facts: the files were not measured."
+            f"For {' and '.join(unread)} this answer relies on published documentation, because envsmith "
+            "has not read their binaries."
         )
         evidence = tuple(f"{name}: {source}" for name, source in unread.items())
         yield Note(code="not-measured", message=message, evidence=evidence)
@@ -81,10 +84,10 @@ def _compiling(plan: Plan, stack: Stack, target: Target) -> Iterator[Note]:
     gpus = code.distinct_gpus(target)
     if slow := [gpu.name for gpu in gpus if not code.is_native(plan, gpu.compute_capability)]:
         promised = at_least(stack.cudnn or "0", _CUDNN_THAT_PROMISES_PTX)
-        promise = "" if promised else f", and this is {stack.cudnn}"
+        promise = "" if promised else f", and this stack has cuDNN {stack.cudnn}"
         message = (
-            f"The driver must compile kernels for {' and '.join(slow)}, so the first start is slow: "
-            "up to half an hour, after which they are cached. NVIDIA promises this only from cuDNN "
+            f"The driver must compile kernels for {' and '.join(slow)}, so the first start is slow: up to "
+            "half an hour, after which they are cached. NVIDIA guarantees that this works only from cuDNN "
             f"{_CUDNN_THAT_PROMISES_PTX}{promise}."
         )
         yield Note(code="jit-compilation", message=message)
@@ -94,8 +97,8 @@ def _old_toolkit(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note]:
     for gpu in code.distinct_gpus(target):
         if plan.toolkit and not knows(plan.toolkit.version, gpu.compute_capability, matrix):
             message = (
-                f"CUDA {plan.toolkit.version} is older than {gpu.name}, which runs the kernels of "
-                "earlier GPUs. That can be slower, and NVIDIA did not test the pair."
+                f"CUDA {plan.toolkit.version} is older than {gpu.name}, so that GPU will run kernels "
+                "compiled for earlier GPUs. That can be slower, and NVIDIA did not test this combination."
             )
             yield Note(code="toolkit-older-than-gpu", message=message)
 
@@ -106,9 +109,15 @@ def _borrowed_ptxas(plan: Plan, stack: Stack, target: Target, matrix: Matrix) ->
         return
     user = plan.framework.ptxas_user
     if target.driver:
-        message = f"ptxas is left out, since its code needs driver {floor}. Only {user}, misses it."
+        message = (
+            f"ptxas (CUDA's assembler) is left out, since the code that it produces needs driver {floor}. "
+            f"Only {user}, needs it."
+        )
     else:
-        message = f"{user}, needs driver {floor} here. For an older one, give --driver."
+        message = (
+            f"{user}, needs driver {floor} or later. If the target's driver is older, pass its version with "
+            "--driver."
+        )
     yield Note(code="xla-needs-newer-driver", message=message)
 
 
@@ -117,7 +126,7 @@ def _no_common_driver(stack: Stack, target: Target, matrix: Matrix) -> Iterator[
         architecture = matrix.architecture(gpu.compute_capability)
         if architecture.dropped_in and numbers(stack.min_driver or "0") >= numbers(architecture.dropped_in):
             message = (
-                f"No one driver serves all of these GPUs: machines with {gpu.name} must stay on "
+                f"No single driver supports all of these GPUs: machines with {gpu.name} must stay on driver "
                 f"{architecture.last_driver}."
             )
             yield Note(code="no-common-driver", message=message)

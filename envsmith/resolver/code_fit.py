@@ -86,12 +86,16 @@ def gaps_in(request: Request, stack: Stack, matrix: Matrix) -> list[Gap] | None:
 
 
 def fit_of(request: Request, found: list[Gap] | None) -> CodeFit | None:
-    """What to say of a way out."""
+    """Describes what an alternative would mean for the project's code."""
     code = request.leeway and request.leeway.code
     if found is None or not code:
         return None
     breaks = (*map(str, found), *(f"{file} is Python 2" for file in code.python2_files))
-    said = f"Your code must change: {some(breaks)}" if breaks else "Your code uses no name that it lacks"
+    said = (
+        f"Your code must change: {some(breaks)}"
+        if breaks
+        else "This release has every API name that your code uses"
+    )
     if code.cuda_files:
         said += f". {some(code.cuda_files)} must be compiled for it"
     elif not breaks:

@@ -60,13 +60,13 @@ def compiler_warnings(stack: Stack) -> Iterator[Note]:
         return
     if compiler.static_runtime:
         message = (
-            f"No nvcc of CUDA {served.cuda} is at hand, so ops are compiled by nvcc {compiler.nvcc} and hold "
-            "its runtime. Such ops were built and loaded, but none has run on a GPU. For an nvcc of the "
-            "stack's own CUDA, give --nvcc or --channel nvidia."
+            f"No nvcc of CUDA {served.cuda} is available, so ops are compiled by nvcc {compiler.nvcc}, with "
+            "its runtime linked statically. Such ops were built and loaded, but none has run on a GPU. For "
+            "an nvcc of the stack's own CUDA, pass --nvcc or --channel nvidia."
         )
         yield Note(code="newer-nvcc", message=message)
     if compiler.declared:
-        message = f"nvcc {compiler.nvcc} from {compiler.source} is declared: envsmith has never installed it."
+        message = f"nvcc {compiler.nvcc} from {compiler.source} is untested: envsmith has never installed it."
         yield Note(code="nvcc-declared", message=message)
     for build in stack.builds:
         if build.cuda and not shares_runtime(build.cuda, served.cuda or ""):
@@ -75,23 +75,24 @@ def compiler_warnings(stack: Stack) -> Iterator[Note]:
 
 
 def hand_made_warnings(request: Request) -> Iterator[Note]:
-    """People ask conda for nvcc, and get one of another CUDA."""
+    """Warns of nvcc packages given to --conda, which often belong to a different CUDA version."""
     names = {re.split(r"[\s=<>!~\[]", spec.rpartition("::")[2].strip().lower())[0] for spec in request.conda}
     for name in sorted(names.intersection(compiler_facts().nvcc_packages)):
         message = (
-            f"The conda package {name} may be of another CUDA than the stack. --compiler takes its place."
+            f"The conda package {name} may be for a different CUDA version than this environment's. Use "
+            "--compiler instead, which installs a matching nvcc."
         )
         yield Note(code="nvcc-by-hand", message=message)
 
 
 def served_build(stack: Stack) -> StackBuild | None:
-    """The one whose CUDA the nvcc follows: first, one that takes no other."""
+    """The build whose CUDA version nvcc must match. A framework that accepts no newer nvcc comes first."""
     builds = [build for build in stack.builds if build.cuda]
     return min(builds, key=lambda build: bool(compiling_of(build.framework).newer_nvcc), default=None)
 
 
 def channel_for(cuda: str) -> str | None:
-    """The further channel that has an nvcc of this CUDA."""
+    """The extra conda channel that has an nvcc for this CUDA version."""
     sources = compiler_facts().sources
     return next((s.channel for s in sources if any(shares_runtime(v, cuda) for v in s.versions)), None)
 
@@ -168,7 +169,7 @@ def _obstacle(nvcc: str, target: Target, matrix: Matrix) -> str | None:
     if target.driver and not at_least(target.driver, driver):
         return f"needs driver {driver}"
     old = [gpu.name for gpu in target.gpus if gpu.compute_capability < matrix.cuda(nvcc).oldest_gpu]
-    return f"no longer knows {old[0]}" if old else None
+    return f"no longer supports {old[0]}" if old else None
 
 
 def _driver_for(nvcc: str, target: Target, matrix: Matrix) -> str:
@@ -184,14 +185,15 @@ def shares_runtime(one: str, other: str) -> bool:
 def _why_none(build: StackBuild, site: Site | None, target: Target, matrix: Matrix) -> Note:
     newer = _newer_nvcc(build)
     obstacle = newer and _obstacle(newer, target, matrix)
-    more = f" nvcc {newer} could stand in, but {obstacle}." if obstacle else ""
+    more = f" nvcc {newer} could be used instead, but it {obstacle}." if obstacle else ""
     if site:
         message = (
-            f"The nvcc in {site.root} is of CUDA {site.version}, and {build} needs one of CUDA {build.cuda}."
+            f"The nvcc in {site.root} is from CUDA {site.version}, but {build} needs the nvcc of CUDA "
+            f"{build.cuda}."
         )
         return Note(code="wrong-nvcc", message=message + more)
     message = f"{build} needs an nvcc of CUDA {build.cuda}, which neither conda-forge nor PyPI has.{more}"
-    own = " If this site has that toolkit, as a module or a system package, name it with --nvcc."
+    own = " If that toolkit is installed here, as a module or a system package, pass its path to --nvcc."
     return Note(code="no-nvcc", message=message + own)
 
 

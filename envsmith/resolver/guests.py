@@ -28,7 +28,7 @@ def with_guests(request: Request, target: Target, matrix: Matrix) -> Request:
             releases = wishes.releases_for(Request.of(name, wanted), matrix.of(name))
             gone = releases[0] not in matrix.of(name).builds
             if gone and request.leeway and request.leeway.pins.issuperset(pins):
-                continue  # An old freeze's pin on what can no longer be had gives way like its others.
+                continue  # The project pins a withdrawn release, so the solver may change that pin.
             others = tuple(spec for spec in request.pip if spec not in pins)
             request = replace(request.with_releases({name: wanted}), pip=others)
     return request

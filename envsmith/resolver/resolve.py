@@ -110,7 +110,7 @@ def _reading_notes(request: Request, *, works: bool) -> list[Note]:
 
 
 def _strict_refusal(answer: Resolution, title: str, reasons: tuple[Note, ...]) -> Resolution:
-    summary = f"{title} does not work with the project's pins, and --strict lets none give way."
+    summary = f"{title} does not work with the project's pins, and --strict forbids changing them."
     warnings = (*answer.target.warnings, *_reading_notes(answer.request, works=False))
     return replace(answer, verdict="incompatible", summary=summary, reasons=reasons, warnings=warnings)
 

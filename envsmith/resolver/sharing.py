@@ -53,7 +53,7 @@ def _choose(
     target: Target,
     matrix: Matrix,
 ) -> tuple[Bundle | None, Bundle | None]:
-    """As for one build that needs all that any of these needs."""
+    """Chooses libraries as if for a single build with the combined needs of all of these."""
     builds = [plan.build for plan in takers if plan.build]
     everyone = [plan.build for plan in (*takers, *sealed) if plan.build]
     registries = {registry, *(matrix.of(p.framework.name).flavor(p.flavor).libraries_from for p in takers)}
@@ -72,7 +72,7 @@ def _choose(
 def _settle(
     lender: Plan, takers: list[Plan], toolkit: Bundle, cudnn: Bundle
 ) -> tuple[Bundle | None, Bundle | None]:
-    """The wheels that the lender pins serve everyone if they can. Else it gets the others' newer ones."""
+    """Uses the CUDA wheels that `lender` pins if they suit the others, and otherwise their newer ones."""
     own = lender.build
     assert own and own.cuda and own.cudnn
     builds = [plan.build for plan in takers if plan.build]

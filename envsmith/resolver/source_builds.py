@@ -20,7 +20,7 @@ def obstacle(plan: Plan, target: Target, matrix: Matrix) -> str | None:
     if is_windows(target.platform) and not plan.build:
         return "its source has no GPU support for native Windows either"
     if not plan.build:
-        return "the matrix has no build of it to take the libraries from"
+        return "envsmith knows no published build of it, so it cannot tell which libraries it needs"
     if matrix.flavor(plan.build.flavor).bridge:
         return f"the flavor {plan.build.flavor} runs only on published builds"
     for gpu in code.distinct_gpus(target):

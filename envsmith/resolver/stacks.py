@@ -33,7 +33,7 @@ def stack_of(plans: Sequence[Plan], target: Target, matrix: Matrix) -> Stack:
     # A wheel that pins NVIDIA's wheels pins NCCL too, in a later version than the others ask for.
     pinned = any(plan.build and plan.build.takes_wheels and plan.toolkit for plan in plans)
     packages = {p.name: p for stack in stacks for p in stack.packages if not (pinned and "nccl" in p.name)}
-    # A later NCCL serves a build for an earlier one, so one framework's pin gives way to another's floor.
+    # A later NCCL serves a build for an earlier one, so another framework's minimum overrides this pin.
     for name, floor in (each for plan in plans if plan.build and plan.toolkit for each in plan.build.floors):
         if "nccl" in name and name in packages and not at_least(packages[name].version, floor):
             del packages[name]
@@ -140,7 +140,7 @@ def _requirements(plan: Plan, chosen: list[Package], matrix: Matrix) -> tuple[st
 
 
 def _bridged(stack: Stack, base: Build, bridge: Bridge, matrix: Matrix) -> Stack:
-    """The user's packages are of the program's time, if its Python is. The base's needs are of its own."""
+    """Dates the user's packages by the requested release, and the base's dependencies by the base."""
     alike = next(each for each in wishes.versions_of(None, matrix) if at_least(each, bridge.alike_from))
     published = [b for b in matrix.builds[max(stack.build.release, alike, key=numbers)] if not b.flavor]
     days = (cutoff_of(each, matrix) for each in published if stack.python in each.pythons)

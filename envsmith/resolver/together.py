@@ -41,7 +41,7 @@ def parts_of(request: Request, matrix: Matrix) -> dict[str, Request]:
 
 class Together:
     def __init__(self, request: Request, target: Target, matrix: Matrix, guests: Sequence[str] = ()) -> None:
-        """`guests` came through other packages, so they get a release of the others' time if one works."""
+        """`guests` are frameworks that packages pulled in. They prefer a release as old as the others."""
         self._request, self._target, self._matrix, self._guests = request, target, matrix, guests
         self.parts = parts_of(request, matrix)
         self._working = cache(self._find_working)
@@ -91,7 +91,9 @@ class Together:
         python = self._python(plans)
         if python is None:
             offers = [f"{p.title} has builds for Python {', '.join(_pythons(p))}" for p in plans]
-            return Note(code="no-common-python", message=f"{'; '.join(offers)}. None suits all.")
+            return Note(
+                code="no-common-python", message=f"{'; '.join(offers)}. No Python version suits all of them."
+            )
         for one, other in combinations(plans, 2):
             if clash := library_clash(one, other) or requirement_clash(one, other, python, self._matrix):
                 return clash
@@ -100,7 +102,10 @@ class Together:
         )
         if shared is None:
             titles = " and ".join(f"{plan.title} (CUDA {plan.build.cuda})" for plan in plans if plan.build)
-            message = f"{titles} load the same CUDA libraries, and no set of those is good for all here."
+            message = (
+                f"{titles} load the same CUDA libraries, and no version of those libraries suits all of "
+                "them on this target."
+            )
             return Note(code="libraries-clash", message=message)
         judged = tuple(
             judge_plan(plan, self._target, self._matrix.of(plan.framework.name)) for plan in shared

@@ -81,9 +81,9 @@ def _others_moved(own: list[tuple[str, Alternative]], alone: Team, matrix: Matri
         if team := Together(free, way.target, matrix).best(closest):
             moved = {e.plan.framework.name: e.plan for e in team if e.plan.framework.name != name}
             others = " and ".join(plan.title for plan in moved.values())
-            summary = f"{way.summary}. Take {others} with it"
+            summary = f"{way.summary}. Use {others} with it"
             if way.kind in _OF_RELEASES:
-                summary = "Take the closest releases that work together"
+                summary = "Use the closest releases that work together"
             request = free.with_releases({other: plan.version for other, plan in moved.items()})
             yield _way(way.kind, summary, request, team, way.target, matrix)
 
@@ -120,7 +120,7 @@ def _any_releases(request: Request, target: Target, matrix: Matrix) -> Iterator[
         releases = {each.plan.framework.name: each.plan.version for each in team}
         yield _way(
             "upgrade",
-            "Take the newest that work together",
+            "Use the newest releases that work together",
             free.with_releases(releases),
             team,
             target,

@@ -136,14 +136,17 @@ def _unknown(text: str, known: list[str], title: str) -> InputError:
     named = next(iter(re.findall(r"\d+(?:\.\d+)*", text)), "0")
     if not at_least(known[-1], named) or (text.strip().startswith(">") and at_least(named, known[-1])):
         return InputError(
-            f"{title} {text} is newer than envsmith's matrix, which ends at {known[-1]}",
+            f"{title} {text} is newer than envsmith's compatibility matrix, which ends at {known[-1]}",
             hint="if it has been released, upgrade envsmith, or measure it with `envsmith matrix scan`",
             code="release-not-measured",
         )
     patches = [version for version in known if series(version) == series(named)]
     before = [version for version in known if numbers(version) < numbers(named)]
     nearest = patches or [*before[-1:], known[len(before)]]
-    hint = f"the nearest are {', '.join(nearest)}; give a nightly or a release candidate to --wheel"
+    hint = (
+        f"the nearest are {', '.join(nearest)}; for a nightly or a release candidate, pass its file to "
+        "--wheel"
+    )
     return InputError(
         f"there is no final release of {title} that matches {text}", hint=hint, code="unknown-release"
     )

@@ -30,10 +30,10 @@ def _wheel_row(path: Path, framework: Framework) -> Json:
         raise InputError(f"{path.name} is not named like a wheel", hint=hint) from None
     platforms, python, glibc = read_tags(tags)
     if any(each.core for each in framework.scanned):
-        message = f"--wheel takes one file, and a build of {framework.title} is several"
-        raise InputError(message, hint="give each of them to --pip")
+        message = f"--wheel takes one file, but a build of {framework.title} consists of several wheels"
+        raise InputError(message, hint="pass each of them to --pip")
     if name not in framework.distributions:
-        raise InputError(f"{path.name} is not a {framework.title} wheel", hint="give other packages to --pip")
+        raise InputError(f"{path.name} is not a {framework.title} wheel", hint="pass other packages to --pip")
     if not (platforms and python):
         hint = "envsmith takes wheels for one CPython on Linux or Windows"
         raise InputError(f"{path.name} is for another kind of machine or Python", hint=hint)

@@ -62,8 +62,8 @@ def shadow_warnings(lock: Lock, layout: Layout) -> list[Finding]:
     warning = Finding(
         code="ld-library-path-shadows",
         severity="warning",
-        message="LD_LIBRARY_PATH holds other CUDA libraries, which a bare `python` would load in "
-        "place of these.",
+        message="LD_LIBRARY_PATH holds other CUDA libraries, which Python would load instead of the "
+        "environment's own unless you activate the environment first.",
         evidence=tuple(folders),
         fix=command_line(["source", layout.activate]),
     )

@@ -57,13 +57,13 @@ def remaining(why: str, subject: Subject) -> Finding:
     return Finding(
         code="check-remaining",
         severity="info",
-        message=f"{why}. That check remains, for a machine with the target's GPU.",
+        message=f"{why}. Run this check on a machine that has the target's GPU.",
         fix=subject.verify_command,
     )
 
 
 def _failed(code: str, message: str, evidence: tuple[str, ...]) -> Finding:
-    fix = "give the whole error to `envsmith diagnose -`, and drop or pin the package that it names"
+    fix = "pipe the whole error into `envsmith diagnose -`, and remove or pin the package that it names"
     return Finding(code=code, severity="error", message=message, evidence=evidence, fix=fix)
 
 

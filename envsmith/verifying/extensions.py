@@ -19,8 +19,13 @@ from envsmith.verifying.probing import NO_DRIVER, run_probe
 from envsmith.verifying.subject import Subject
 
 _SECONDS = 600.0
-_FROM_SOURCE = "take its wheel for this stack, or compile it: `envsmith create ... --compiler --pip SOURCE`"
-_OWN_FLAGS = "its build sets this itself; remove that from its setup.py or CMakeLists.txt"
+_FROM_SOURCE = (
+    "install a wheel of it that was built for this release and CUDA, or compile it: "
+    "`envsmith create ... --compiler --pip SOURCE`"
+)
+_OWN_FLAGS = (
+    "the package overrides envsmith's compiler flags; remove those flags from its setup.py or CMakeLists.txt"
+)
 
 
 @dataclass(frozen=True)
@@ -102,7 +107,9 @@ class ExtensionChecks:
         wrong = [(each, version) for each in extension.files for version in self._other_runtimes(each)]
         evidence = [f"{each.path.name} links libcudart {version}" for each, version in wrong]
         borrowing = [each for each in extension.files if each.takes_runtime_from_others or each.runtimes]
-        evidence += [f"{each.path.name} does not hold nvcc's runtime" for each in borrowing if static]
+        evidence += [
+            f"{each.path.name} does not link nvcc's runtime statically" for each in borrowing if static
+        ]
         if evidence:
             # One that uses no framework's C++ API can live beside it, if it finds its own runtime.
             tied = extension.compiled_here or any(each.framework for each, _ in wrong)
@@ -163,7 +170,8 @@ class ExtensionChecks:
                 severity="error" if whole else "warning",
                 message=f"{extension.name if whole else f'A part of {extension.name}'} does not load.",
                 evidence=tuple(e if path.name in e else f"{path.name}: {e}" for path, e in failed.items()),
-                fix="add what it lacks with --conda, or take a version that was written for this release"
+                fix="add the missing library with --conda, or use a version of the package that was "
+                "written for this release"
                 if extension.compiled_here
                 else _FROM_SOURCE,
             )

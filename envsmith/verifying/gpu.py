@@ -1,4 +1,4 @@
-"""The checks on a GPU: it is listed, and its numbers are the CPU's."""
+"""The checks on a GPU: the framework lists it, and its results match the CPU's."""
 
 import math
 from collections.abc import Iterator, Sequence
@@ -25,7 +25,7 @@ _WORK = {
     "rnn": "RNN",
     "fit": "training",
     "vision": "an operator of torchvision",
-    "bridge-on-gpu": "training through the bridge",
+    "bridge-on-gpu": "training through the TF 1 API",
     "compiled": "a step compiled by XLA",
 }
 
@@ -45,7 +45,9 @@ def check_on_gpus(
         cards = [selector for selector, model in served.items() if model == gpu]
         card = max(cards, key=lambda each: memory[each].free_mib if each in memory else math.inf)
         if card in memory and is_full(memory[card]):
-            yield remaining(f"Nothing was computed on {gpu.name}, which other processes fill", subjects[0])
+            yield remaining(
+                f"Nothing was computed on {gpu.name}, because other processes hold its memory", subjects[0]
+            )
             continue
         sound = []
         for subject in subjects:
@@ -101,9 +103,9 @@ def _optional_xla_failure(gpu: Gpu, steps: dict[str, Step], subject: Subject) ->
     return Finding(
         code="xla-failed",
         severity="warning",
-        message=f"XLA fails on {gpu.name}. In this release only programs that turn it on use it.",
+        message=f"XLA fails on {gpu.name}. In this release, that affects only programs that turn XLA on.",
         evidence=steps["compiled"].failure,
-        fix="leave jit_compile off, or give this output to `envsmith diagnose -`",
+        fix="leave jit_compile off, or pipe this output into `envsmith diagnose -`",
     )
 
 
@@ -120,7 +122,9 @@ def _judge(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding:
     failed = [step for step in steps.values() if step.failure]
     if not failed:
         done = [name for name, step in steps.items() if name in _WORK and not step.result.get("skipped")]
-        message = f"{gpu.name} computes the CPU's numbers: {', '.join(_WORK[name] for name in done)}."
+        message = (
+            f"{gpu.name} gives the same results as the CPU for: {', '.join(_WORK[name] for name in done)}."
+        )
         return Finding(code="gpu-computes", severity="info", message=message)
     wrong = [step for step in failed if step.result.get("wrong_numbers")]
     what = " and ".join(_WORK[step.name] for step in wrong or failed)
@@ -129,5 +133,5 @@ def _judge(gpu: Gpu, steps: dict[str, Step], subject: Subject) -> Finding:
         severity="error",
         message=f"{gpu.name} is listed, but {'gives wrong numbers' if wrong else 'fails'} at {what}.",
         evidence=(wrong or failed)[0].failure,
-        fix=f"run `{subject.verify_command}`, which looks for the cause, and passes if the GPU was only busy",
+        fix=f"run `{subject.verify_command}` to look for the cause; it will pass if the GPU was only busy",
     )

@@ -29,7 +29,7 @@ def memory_findings(
         holder = named[0] if named else "processes that cannot be seen from here"
         state = f"has {gpu.free_mib:,} of its {gpu.total_mib:,} MiB free. The rest is held by {holder}"
         if gpu.taken:
-            state = f"admits one process at a time, and has {holder}"
+            state = f"allows only one process at a time, and is in use by {holder}"
         fix = "stop that process or restart its notebook or R session"
         fix += f", and start programs with {variables}" if variables else ""
         if freest is not gpu and not is_full(freest):

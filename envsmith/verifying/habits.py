@@ -1,4 +1,4 @@
-"""How a framework lies on disk and behaves: the rows of its verifying.toml, which explains the keys."""
+"""A framework's file layout and behaviour, read from its verifying.toml, which explains the keys."""
 
 from typing import NamedTuple
 

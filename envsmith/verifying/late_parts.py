@@ -1,4 +1,4 @@
-"""What became of the parts that NVIDIA's libraries open late."""
+"""Findings on the libraries that cuDNN and NVIDIA's other libraries open only on first use."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -26,8 +26,8 @@ def part_findings(parts: Json, subject: Subject) -> Iterator[Finding]:
         yield Finding(
             code="late-library-missing",
             severity="warning",
-            message=f"NVIDIA's libraries do not get the environment's {names}, which they open while "
-            "they work. Operations that need it are slower or fail.",
+            message=f"NVIDIA's libraries cannot load the environment's {names}, which they open on "
+            "first use. Operations that need it are slower or fail.",
             evidence=tuple(dict.fromkeys(faults.values())),
             fix=_fix(list(faults), subject),
         )
@@ -56,5 +56,5 @@ def _fix(faulty: list[LateLibrary], subject: Subject) -> str:
         else f"beside {late.by}, make {late.name} a link to {late.real_name}"
         for late in faulty
     ]
-    steps = "; ".join(links) or "install cuDNN again, whole and in one version"
+    steps = "; ".join(links) or "reinstall cuDNN, with all of its libraries from one version"
     return f"{steps}; or build an environment with `envsmith create`"

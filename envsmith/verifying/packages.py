@@ -94,8 +94,8 @@ def out_of_step(installation: Installation, severity: Severity, fix: str) -> Ite
         yield Finding(
             code=rule.code,
             severity=severity,
-            message=f"The parts of {installation.framework.title} are of different releases. It refuses a "
-            "plugin of another release, or crashes with it.",
+            message=f"The parts of {installation.framework.title} come from different releases. It refuses a "
+            "plugin from another release, or crashes with it.",
             evidence=tuple(f"{name} {version} is installed" for name, version in versions.items()),
             fix=fix,
         )

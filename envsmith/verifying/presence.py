@@ -42,7 +42,9 @@ def _absent(installation: Installation, title: str, target: Target, matrix: Matr
         code=f"no-{name}",
         severity="error",
         message=f"{installation.prefix} has no {title}.",
-        evidence=tuple(f"{each} is recorded, but its files are gone" for each in installation.recorded),
+        evidence=tuple(
+            f"{each} is listed as installed, but its files are gone" for each in installation.recorded
+        ),
         fix=way_out(Request.of(name, "latest"), target, matrix),
     )
 

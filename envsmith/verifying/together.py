@@ -33,7 +33,7 @@ def order_faults(
                 code="import-order-failed",
                 severity="error",
                 message=f"In a program that imports {imports}, {subject.framework.title} "
-                f"{_DOING[step.name]}. Alone it works.",
+                f"{_DOING[step.name]}. It works when imported alone.",
                 evidence=evidence,
                 fix=f"give `envsmith create` both {options}, so that it chooses libraries that they share",
             )

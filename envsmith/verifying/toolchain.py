@@ -26,7 +26,8 @@ def check_compiler(lock: Lock, layout: Layout) -> Finding:
             severity="warning",
             message=f"This machine lacks the toolkit in {compiler.root}, so nothing can be compiled here. "
             "What was compiled before does not need it.",
-            fix=f"set ENVSMITH_NVCC to a CUDA {compiler.nvcc} toolkit, remove the environment and create it",
+            fix=f"set ENVSMITH_NVCC to a CUDA {compiler.nvcc} toolkit, then remove the environment and "
+            "create it again",
         )
     name = "check.cu" if compiler.nvcc else "check.cpp"
     first = [programs / "nvcc", "-Xcompiler"] if compiler.nvcc else [programs / "g++"]
@@ -46,6 +47,9 @@ def check_compiler(lock: Lock, layout: Layout) -> Finding:
 
 
 def _broken(message: str, said: str) -> Finding:
-    fix = "unset NVCC_PREPEND_FLAGS and its kin, or build the environment again with `envsmith create`"
+    fix = (
+        "unset NVCC_PREPEND_FLAGS and similar compiler variables, or build the environment again with "
+        "`envsmith create`"
+    )
     evidence = tuple(said.splitlines()[:8])
     return Finding(code="compiler-broken", severity="error", message=message, evidence=evidence, fix=fix)

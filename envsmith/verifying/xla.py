@@ -58,8 +58,8 @@ def xla_findings(
     newest_major = max(numbers(build.cuda or "0")[0], numbers(xla.oldest_ptxas)[0])
     if ptxas.cuda and outside and numbers(ptxas.cuda)[0] > newest_major:
         message = (
-            f"The only ptxas is of CUDA {ptxas.cuda}, from outside the environment. What "
-            f"it compiles needs a driver for that CUDA, and it may not know the GPU. {effect}."
+            f"The only ptxas is from CUDA {ptxas.cuda}, outside the environment. The code that "
+            f"it compiles needs a driver for that CUDA, and it may not support the GPU. {effect}."
         )
         yield Finding(
             code="ptxas-not-found", severity="warning", message=message, evidence=(ptxas.path,), fix=fix

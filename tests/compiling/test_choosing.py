@@ -63,7 +63,7 @@ def test_a_newer_nvcc_is_announced_and_needs_its_own_driver():
     assert answer.stack.compiler.static_runtime and answer.stack.min_driver == "525.60.13"
     assert "none has run on a GPU" in said(answer.warnings, "newer-nvcc")
     assert "needs driver 525" in said(resolve(tensorflow="2.10", driver="470.82").reasons, "no-nvcc")
-    assert "no longer knows" in said(resolve("K80", tensorflow="2.10").reasons, "no-nvcc")
+    assert "no longer supports" in said(resolve("K80", tensorflow="2.10").reasons, "no-nvcc")
 
 
 def test_a_refusal_names_the_nearest_stack_that_compiles_and_each_way_out_works(envsmith):
@@ -123,7 +123,7 @@ def test_a_sites_toolkit_is_taken_in_its_own_version(tmp_path, layout, given):
 
 def test_a_sites_toolkit_of_another_cuda_or_without_its_parts_is_refused(tmp_path):
     answer = resolve(torch="2.1", nvcc=(root := site_toolkit(tmp_path / "cuda", "13.0")))
-    assert "is of CUDA 13.0, and PyTorch 2.1.2 needs one of CUDA 12.1" in said(answer.reasons, "wrong-nvcc")
+    assert "CUDA 13.0, but PyTorch 2.1.2 needs the nvcc of CUDA 12.1" in said(answer.reasons, "wrong-nvcc")
     assert answer.alternatives[0].command == "envsmith create --torch 2.1 --compiler --gpu 8.6"
     (root / "include/cuda_runtime.h").unlink()
     assert "lacks cuda_runtime.h" in raised("bad-toolkit", resolve, torch="2.1", nvcc=root)

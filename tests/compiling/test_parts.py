@@ -115,8 +115,8 @@ def test_a_bad_number_of_jobs(monkeypatch):
 @pytest.mark.parametrize(
     ("line", "code", "in_hint"),
     [
-        ('/tmp/x/a.cu(7): error: identifier "foo" is undefined', "compile-failed", "mend"),
-        ("nvcc fatal   : Unknown option '-Wno-x'", "compile-failed", "mend"),
+        ('/tmp/x/a.cu(7): error: identifier "foo" is undefined', "compile-failed", "fix that error"),
+        ("nvcc fatal   : Unknown option '-Wno-x'", "compile-failed", "fix that error"),
         ("/tmp/x/a.cu:1:10: fatal error: THC/THC.h: No such file or directory", "extension-too-old", "older"),
         ("/tmp/x/a.cu(3): error: texture is not a template", "extension-too-old", "CUDA 11"),
         ("/tmp/x/a.cc:1:10: fatal error: png.h: No such file or directory", "compile-needs-header", "png.h"),

@@ -17,6 +17,6 @@ def test_a_kit_says_what_the_channel_lacks_and_that_it_is_unproven(envsmith, mir
     ):
         mirror.packages.conda(name, offered.get(name, "1.0"))
     ran = envsmith("export", "source-build", "--tf", "1.15", "--gpu", "3.0", "--json", code=0)
-    assert "No such kit has been compiled" in said(ran.json["warnings"], "unproven-kit")
+    assert "No source-build kit has been compiled" in said(ran.json["warnings"], "unproven-kit")
     lacking = said(ran.json["warnings"], "kit-not-locked")
     assert "has no Bazel" in lacking and "has no nvcc for CUDA 10.0" in lacking

@@ -119,7 +119,7 @@ def test_warnings(matrix, options, code):
     ("options", "message"),
     [
         ("--torch 2.1+rocm5.6", "is not a variant"),
-        ("--torch 9", "newer than envsmith's matrix"),
+        ("--torch 9", "newer than envsmith's compatibility matrix"),
         ("--torch 2.1 --flavor compat", 'there is no "compat"'),
         ("--jax banana", "--jax"),
     ],
@@ -224,4 +224,4 @@ def test_a_torch_that_one_compiled_gets_the_toolkit_that_it_links(envsmith, tmp_
     stack = api.resolve(request, "1080ti").stack
     assert (stack.cuda, stack.cudnn) == ("12.6", "9.10") and stack.packages
     refusal = envsmith("resolve", "--wheel", wheel, "--gpu", "A100", "--json", code=3).json
-    assert "end at 6.1" in said(refusal["reasons"], "gpu-too-new")
+    assert "end at compute capability 6.1" in said(refusal["reasons"], "gpu-too-new")

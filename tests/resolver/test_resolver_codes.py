@@ -25,7 +25,7 @@ def test_a_stack_that_works_comes_with_a_warning(release, gpu, code, words):
 @pytest.mark.parametrize(
     ("release", "code", "words"),
     [
-        ("9.0", "release-not-measured", "TensorFlow 9.0 is newer than envsmith's matrix"),
+        ("9.0", "release-not-measured", "TensorFlow 9.0 is newer than envsmith's compatibility matrix"),
         ("1.16", "unknown-release", "no final release of TensorFlow that matches 1.16"),
     ],
 )

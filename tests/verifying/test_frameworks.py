@@ -48,7 +48,8 @@ def test_a_framework_that_crashes_only_after_the_other(venv):
     install_torch(venv, "import os\nif 'tensorflow' in sys.modules: os._exit(139)")
     findings = api.verify(venv, "none")
     assert said(findings, "import-order-failed") == (
-        "In a program that imports TensorFlow, then PyTorch, PyTorch cannot be imported. Alone it works."
+        "In a program that imports TensorFlow, then PyTorch, PyTorch cannot be imported. "
+        "It works when imported alone."
     )
     assert "import-orders-work" not in [each.code for each in findings]
 

@@ -142,7 +142,7 @@ def test_a_bridge_must_give_its_release_and_train_on_the_cpu_and_the_gpu(verify)
     start.write_text(TENSORFLOW + BRIDGE)
     found, _ = verify(code=0)
     assert "TensorFlow 1.15.0, on 2.5.3" in found["bridge-works"]["message"]
-    assert "training through the bridge" in found["gpu-computes"]["message"]
+    assert "training through the TF 1 API" in found["gpu-computes"]["message"]
     assert "2.5.3" in verify(code=1, RELEASE="2.5.3")[0]["bridge-broken"]["evidence"][0]
     assert "bridge-broken" in verify(code=1, faults={"bridge": "import tensorflow.contrib"})[0]
     assert "gpu-wrong-numbers" in verify(code=1, faults={"bridge-on-gpu": "raise ArithmeticError"})[0]

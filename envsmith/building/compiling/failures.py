@@ -23,7 +23,7 @@ def explain_compile(name: str, log: Path, moved: dict[str, str]) -> BuildError:
     shown = "\n".join(line[:_WIDEST] for line in first_error(text.splitlines()))
     code, hint = (
         "compile-failed",
-        "mend that error, or take a version of it that was written for this release",
+        "fix that error, or use a version of the package that was written for this release",
     )
     # A setup.py may print errors of its own that it goes on from, so the first error is asked first.
     signs = [

@@ -46,7 +46,7 @@ def variables_in(lock: Lock, layout: Layout) -> dict[str, str]:
 
 def check_prefix_suits_gcc(prefix: Path) -> None:
     if found := re.search(r"""[\s'"$\\,%`()&|<>*?#]""", str(prefix)):
-        message = f"gcc and nvcc cannot work in {prefix}, since it has the character {found[0]!r}"
+        message = f"gcc and nvcc cannot work in {prefix}, since that path has the character {found[0]!r}"
         raise InputError(message, hint="choose another place with --prefix")
 
 
@@ -135,7 +135,7 @@ def abi_of(core: Path, facts: Compiling) -> bool | None:
 def _host_program(name: str, layout: Layout) -> Path:
     if found := min(layout.scripts.glob(f"{layout.row.machine}-conda*-linux-gnu-{name}"), default=None):
         return found
-    raise BuildError(f"the locked packages brought no {name}", hint="lock again with --upgrade")
+    raise BuildError(f"none of the locked packages contains {name}", hint="lock again with --upgrade")
 
 
 def _parts(compiler: Compiler, layout: Layout, site: Path | None) -> ToolkitParts:
@@ -146,7 +146,7 @@ def _parts(compiler: Compiler, layout: Layout, site: Path | None) -> ToolkitPart
         message = (
             f"the packages of nvcc {compiler.nvcc} from {compiler.source} lack {', '.join(parts.missing)}"
         )
-        raise BuildError(message, hint="name a whole toolkit with --nvcc", code="bad-toolkit")
+        raise BuildError(message, hint="pass a complete CUDA toolkit to --nvcc", code="bad-toolkit")
     return parts
 
 

@@ -63,7 +63,7 @@ class WheelMaker:
             kept = self._place_in_cache(package, source)
             if kept and (cached := _intact(kept)):
                 self.progress.say(
-                    f"Using the wheel of {package.name} that was compiled for this stack before."
+                    f"Using the cached wheel of {package.name} that was compiled for this stack before."
                 )
                 wheel = Path(shutil.copy(cached, folder))
             else:
@@ -131,7 +131,7 @@ class WheelMaker:
         # The lock was solved from what its setup.py said to stand-ins.
         needs = parse_email(metadata)[0].get("requires_dist", [])
         if unmet := [line for line in needs if "extra ==" not in line and lacks(self.lock, line)]:
-            message = f"As it was built, {package.name} needs {', '.join(unmet)}, which the lock lacks."
+            message = f"The compiled wheel of {package.name} needs {', '.join(unmet)}, which the lock lacks."
             yield Finding(
                 code="unmet-after-compiling", severity="warning", message=message, fix="add it with --pip"
             )
@@ -143,7 +143,8 @@ class WheelMaker:
                 code="cuda-code-left-out",
                 severity="warning",
                 message=f"{package.name} has CUDA sources, but its build compiled none of them.",
-                fix="see whether its setup.py wants a variable set, or has a script to run by hand",
+                fix="check whether its setup.py needs an environment variable, or the package has a "
+                "separate build script",
             )
 
 

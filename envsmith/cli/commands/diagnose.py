@@ -28,11 +28,13 @@ def command(
     tf: Annotated[
         str | None, option("--tf", "VERSION", "TensorFlow's release, if the log does not say.")
     ] = None,
-    torch: Annotated[str | None, option("--torch", "VERSION", "PyTorch's release, likewise.")] = None,
-    jax: Annotated[str | None, option("--jax", "VERSION", "JAX's release, likewise.")] = None,
+    torch: Annotated[
+        str | None, option("--torch", "VERSION", "PyTorch's release, if the log does not say.")
+    ] = None,
+    jax: Annotated[str | None, option("--jax", "VERSION", "JAX's release, if the log does not say.")] = None,
     as_json: AsJson = False,
 ) -> None:
-    """Name the cause of a failure from its log, with the lines that show it and a command that mends it."""
+    """Name the cause of a failure from its log, with the lines that show it and a command that fixes it."""
     from envsmith.diagnosing.diagnosis import diagnose
     from envsmith.workflows.resolving import current_matrix
 

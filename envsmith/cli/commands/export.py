@@ -56,16 +56,27 @@ _add_container_command("apptainer")
 def sbatch(
     reference: EnvironmentReference,
     words: Annotated[
-        list[str] | None, Argument(metavar="[-- COMMAND...]", help="By default, the script's own arguments.")
+        list[str] | None,
+        Argument(
+            metavar="[-- COMMAND...]",
+            help="The command to run. By default, the arguments given to the script.",
+        ),
     ] = None,
-    gpu: Annotated[str | None, option("--gpu", "slurm:PARTITION", "By default, one that fits.")] = None,
-    partition: Annotated[str | None, option("--partition", "NAME", "The same, by name.")] = None,
-    count: Annotated[int, Option("--gpus", metavar="N", min=1, help="How many GPUs.")] = 1,
-    time: Annotated[str | None, option("--time", "LIMIT", "As for sbatch.")] = None,
+    gpu: Annotated[
+        str | None,
+        option("--gpu", "slurm:PARTITION", "The partition to use. By default, one whose GPUs fit."),
+    ] = None,
+    partition: Annotated[str | None, option("--partition", "NAME", "The same as --gpu slurm:NAME.")] = None,
+    count: Annotated[int, Option("--gpus", metavar="N", min=1, help="How many GPUs the job asks for.")] = 1,
+    time: Annotated[
+        str | None, option("--time", "LIMIT", "The job's time limit, in sbatch's format.")
+    ] = None,
     more: Annotated[
         list[str] | None, option("--sbatch", "OPTION", "One more option of sbatch. Repeatable.")
     ] = None,
-    file: Annotated[Path | None, output_option("FILE", "By default, stdout.")] = None,
+    file: Annotated[
+        Path | None, output_option("FILE", "Where to write the script. By default, stdout.")
+    ] = None,
     as_json: AsJson = False,
 ) -> None:
     """Write a Slurm job script that checks the GPU, then runs a command in the environment."""
@@ -102,7 +113,7 @@ def sbatch(
 @group.command("source-build")
 @grouped
 def source_build(options: StackOptions, folder: Folder = None, as_json: AsJson = False) -> None:
-    """Write a kit that compiles TensorFlow for the target. Give the wheel that it makes to --wheel."""
+    """Write scripts that compile TensorFlow for the target. Pass the resulting wheel to --wheel."""
     from envsmith.exports.source_kit import export_kit
     from envsmith.workflows.resolving import current_matrix
 
@@ -116,5 +127,5 @@ def source_build(options: StackOptions, folder: Folder = None, as_json: AsJson =
     if as_json:
         output.result_json({"folder": str(kit.folder), "warnings": [note.to_json() for note in kit.warnings]})
     else:
-        output.result(f"Wrote {kit.folder}. Its README.md says how to go on.")
+        output.result(f"Wrote {kit.folder}. Its README.md explains the next steps.")
         resolutions.show_warnings(kit.warnings)

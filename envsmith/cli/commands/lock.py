@@ -28,10 +28,12 @@ def command(
     folder: Annotated[Path | None, output_option("DIR", "Where to write; by default locks/NAME.")] = None,
     name: NewName = None,
     check: Annotated[
-        bool, Option("--check", help="Write nothing; exit 1 if a lock is stale. Offline.")
+        bool, Option("--check", help="Exit 1 if a lock is out of date. Writes nothing and works offline.")
     ] = False,
-    everything: Annotated[bool, Option("--all", help="Every recipe of the repository around here.")] = False,
-    upgrade: Annotated[bool, Option("--upgrade", help="Move the pins, and print the difference.")] = False,
+    everything: Annotated[bool, Option("--all", help="Lock every recipe in the current repository.")] = False,
+    upgrade: Annotated[
+        bool, Option("--upgrade", help="Solve again without keeping the old pins, and print what changed.")
+    ] = False,
     as_json: AsJson = False,
 ) -> None:
     """Write environment.yml and conda-lock.yml for a target. Needs neither conda nor a GPU."""
@@ -41,7 +43,9 @@ def command(
     from envsmith.workflows.locks import Locker, examine_alone
 
     if check and upgrade:
-        raise InputError("--check changes nothing, and --upgrade does", hint="give one of them")
+        raise InputError(
+            "--check cannot be combined with --upgrade, which changes the lock", hint="give one of them"
+        )
     locker = Locker(load_settings(), SILENT if check else progress.for_stderr(), upgrade=upgrade)
     described = options != StackOptions()
     blank = not described and folder is None and name is None

@@ -25,9 +25,11 @@ group = Typer(
         "envsmith matrix scan --tf 2.22",
     ),
 )
-Releases = Annotated[str | None, option("--tf", "VERSION", "Only this series, version or range.")]
-TorchReleases = Annotated[str | None, option("--torch", "VERSION", "These PyTorch releases; any for all.")]
-JaxReleases = Annotated[str | None, option("--jax", "VERSION", "These JAX releases; any for all.")]
+Releases = Annotated[str | None, option("--tf", "VERSION", "Only this TensorFlow series, version or range.")]
+TorchReleases = Annotated[
+    str | None, option("--torch", "VERSION", "These PyTorch releases; `any` means all.")
+]
+JaxReleases = Annotated[str | None, option("--jax", "VERSION", "These JAX releases; `any` means all.")]
 
 
 def _named(*texts: str | None) -> dict[str, str]:
@@ -43,7 +45,9 @@ def show(
     torch: TorchReleases = None,
     jax: JaxReleases = None,
     page: Annotated[Path | None, Argument(metavar="[FILE]", help="With --html, where to write.")] = None,
-    html: Annotated[bool, Option("--html", help="One self-contained page, to FILE or to stdout.")] = False,
+    html: Annotated[
+        bool, Option("--html", help="Write one self-contained HTML page, to FILE or to stdout.")
+    ] = False,
     file: Annotated[Path | None, output_option("FILE", "The same as FILE.")] = None,
     as_json: AsJson = False,
 ) -> None:
@@ -56,7 +60,9 @@ def show(
         raise InputError("give either --html [FILE] or --json", hint="see `envsmith matrix show --help`")
     (framework, wanted), *more = _named(tf, torch, jax).items()
     if more:
-        raise InputError("a matrix is of one framework", hint="give one of --tf, --torch and --jax")
+        raise InputError(
+            "the matrix shows one framework at a time", hint="give one of --tf, --torch and --jax"
+        )
     base = inputs.target_from(where.without_detection(), require_gpu=where.names_gpus)
     gpus = list(dict.fromkeys(base.gpus)) or generations()
     if html:
@@ -96,7 +102,7 @@ def scan(
         Path | None, output_option("DIR", "Keep the results here, not in your data folder.")
     ] = None,
     names: Annotated[
-        bool, Option("--names", help="Instead, read the public names of every release, for --from.")
+        bool, Option("--names", help="Record each release's public API names instead, which --from uses.")
     ] = False,
     dry_run: Annotated[bool, Option("--dry-run", help="List what would be measured.")] = False,
     as_json: AsJson = False,
@@ -120,9 +126,12 @@ def scan(
     data = {"measured": scanned.measured, "known": scanned.known, "failures": scanned.failures}
     output.result_as(as_json, data, "\n".join([*scanned.measured, counts]))
     if scanned.unreached:
-        output.message(f"warning: {scanned.unreached}. Its builds stay declared.")
+        output.message(
+            f"warning: {scanned.unreached}. Its builds were not measured, so verdicts on them still rely on "
+            "published tables."
+        )
     for name, message in scanned.failures.items():
         output.message(f"error: {name}: {message}")
     if scanned.failures:
-        output.message("hint: run it again; only these are tried")
+        output.message("hint: run it again; only the files that failed are tried again")
         raise Exit(DownloadError.exit_code)

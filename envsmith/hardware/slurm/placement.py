@@ -34,7 +34,8 @@ def job_options(
         if left := [kind for node in others for kind in node.kinds if kind.gres_type == gres_type]:
             return where, _gres(gres_type, count), _narrowing(left, avoided)
     raise InputError(
-        f"a job cannot ask for a GPU that this environment serves in {cluster.describe((partition,))}",
+        "no sbatch options select only GPUs that this environment can use in "
+        f"{cluster.describe((partition,))}",
         hint="choose another partition, or build the environment for this one",
         code="no-gpu",
     )

@@ -30,7 +30,7 @@ def survey_partition(name: str | None) -> Target:
     partitions = cluster.gpu_partitions(name)
     if len(partitions) > 1:
         hint = f"give --gpu slurm:PARTITION, one of: {cluster.describe(partitions)}"
-        raise InputError("--probe reads one partition", hint=hint)
+        raise InputError("--probe reads one partition at a time", hint=hint)
     partition = partitions[0]
     machines = _run_job(partition)
     gpus = [gpu for machine in machines for gpu in machine.gpus]

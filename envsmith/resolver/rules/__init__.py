@@ -11,7 +11,7 @@ Rule = Callable[[Plan, Target, Matrix], Iterator[Note | str]]
 
 RULES: dict[str, Rule] = {
     "A build exists": build.exists,
-    "The toolkit and cuDNN are those that it loads": libraries.are_supplied,
+    "The toolkit and cuDNN match the libraries that it loads": libraries.are_supplied,
     "There is code for the GPU": code.exists,
     "The driver fits": driver.fits,
     "The host can load it": host.can_load,

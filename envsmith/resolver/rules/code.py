@@ -26,10 +26,12 @@ def exists(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
         elif unfit := [group for group in own if not kernels.fit(group, capability)]:
             yield _framework_lacks(plan, gpu, unfit)
         elif plan.framework.compiles_at_run_time and _compiler_is_too_old(plan, capability, matrix):
-            message = f"It compiles each computation with its CUDA's ptxas, which does not know {gpu.name}."
+            message = (
+                f"It compiles each computation with its CUDA's ptxas, which does not support {gpu.name}."
+            )
             yield Note(code="ptxas-too-old", message=message)
         elif own:
-            how = "has machine code" if is_native(plan, capability) else "needs PTX compiled"
+            how = "has machine code" if is_native(plan, capability) else "needs the driver to compile PTX"
             yield f"capability {capability} {how}"
 
 
@@ -89,7 +91,7 @@ def _libraries_lack(plan: Plan, gpu: Gpu, lacking: dict[str, Group]) -> Note:
     needs = f"It needs {' and '.join(parts)}, whose kernels"
     evidence = tuple(f"{name} has {kernels.describe(group)}" for name, group in lacking.items())
     if too_old:
-        message = f"{needs} start at {oldest}; {gpu.name} is {gpu.compute_capability}."
+        message = f"{needs} start at compute capability {oldest}; {gpu.name} has {gpu.compute_capability}."
         return Note(code="gpu-too-old", message=message, evidence=evidence)
     fate = plan.framework.too_new_symptom
     return Note(code="gpu-too-new", message=f"{needs} end at {newest}. {fate}", evidence=evidence)
@@ -101,8 +103,8 @@ def _framework_lacks(plan: Plan, gpu: Gpu, unfit: list[Group]) -> Note:
     evidence = tuple(_own_evidence(plan, group) for group in unfit)
     if capability < oldest:
         message = (
-            f"Its kernels start at {oldest}, and {gpu.name} is {capability}. It would skip the GPU, "
-            "or fail on it."
+            f"Its kernels start at compute capability {oldest}, and {gpu.name} has {capability}. It would "
+            "skip the GPU, or fail on it."
         )
         return Note(code="gpu-too-old", message=message, evidence=evidence)
     if capability < newest:
@@ -121,6 +123,7 @@ def _framework_lacks(plan: Plan, gpu: Gpu, unfit: list[Group]) -> Note:
         )
     which = "Some of its" if plan.build and len(plan.build.kernels) > 1 else "Its"
     message = (
-        f"{which} kernels end at {newest}, and {bound}. It would list {gpu.name}, then fail with {fate}."
+        f"{which} kernels end at compute capability {newest}, and {bound}. It would list {gpu.name}, then "
+        f"fail with {fate}."
     )
     return Note(code="gpu-too-new", message=message, evidence=evidence)

@@ -12,7 +12,7 @@ from envsmith.system.versions import within
 
 def allows(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
     for issue in known_issues(plan, target, matrix):
-        fate = "mended" if issue.effect == "mend" else "warning"
+        fate = "worked around" if issue.effect == "mend" else "warning"
         yield as_note(issue) if issue.effect == "refuse" else f"{fate}: {issue.message} ({issue.source})"
 
 

@@ -12,19 +12,23 @@ def are_supplied(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | 
     if not (build and build.kernels and target.gpus):
         return
     if plan.brings_cuda:
-        gets = f"gets CUDA {toolkit.version}" if toolkit and not toolkit.brought else "brings those itself"
+        gets = (
+            f"gets CUDA {toolkit.version}"
+            if toolkit and not toolkit.brought
+            else "includes or pins those libraries itself"
+        )
         yield f"built with CUDA {build.cuda} and cuDNN {build.cudnn}, and {gets}"
         return
     yield f"built with CUDA {build.cuda} and cuDNN {plan.cudnn_floor}; it loads {' '.join(build.loads)}"
     if toolkit is None or not supplies(toolkit, build):
         yield _wrong_toolkit(plan)
         return
-    yield f"CUDA {toolkit.version} has each of those names"
-    floor = f"{plan.cudnn_floor} {'and no other' if build.cudnn_exact else 'or a later minor'}"
+    yield f"CUDA {toolkit.version} has each of those libraries"
+    floor = f"{plan.cudnn_floor} {'and no other' if build.cudnn_exact else 'or a later minor version'}"
     if cudnn and meets(cudnn, build, plan.cudnn_floor):
         yield f"it needs cuDNN {floor}, and gets {cudnn.version}"
     else:
-        has = f"gets {cudnn.version}" if cudnn else f"the matrix has none for CUDA {toolkit.version}"
+        has = f"gets {cudnn.version}" if cudnn else f"envsmith knows of none for CUDA {toolkit.version}"
         message = f"It needs cuDNN {floor}, and {has}."
         yield Note(code="cudnn-version-mismatch", message=message)
 
@@ -35,7 +39,8 @@ def _wrong_toolkit(plan: Plan) -> Note:
     if plan.toolkit is None:
         which = f"CUDA {plan.asked_cuda}" if plan.asked_cuda else "toolkit"
         return Note(
-            code="missing-cuda-library", message=f"{built}, and the matrix has no {which} with its libraries."
+            code="missing-cuda-library",
+            message=f"{built}, and envsmith knows of no {which} that has the libraries it loads.",
         )
     missing = [name for name in plan.build.toolkit_names if name not in plan.toolkit.libraries]
     if not missing:
