@@ -8,10 +8,10 @@ from envsmith.model import Finding
 from envsmith.verifying import together
 from envsmith.verifying.habits import habits_of
 from envsmith.verifying.late_parts import part_findings
-from envsmith.verifying.probing import NO_DRIVER, Step, run_probe
-from envsmith.verifying.subject import Subject, naming
+from envsmith.verifying.probing import CHECK_SECONDS, NO_DRIVER, Step, run_probe
+from envsmith.verifying.subject import Subject, listed, naming
 
-_SECONDS = 600.0  # A first import from a cluster's file system takes minutes.
+_REBUILD = "build the environment again with `envsmith create`"
 
 
 def check_all_on_cpu(subjects: Sequence[Subject]) -> list[list[Finding]]:
@@ -20,7 +20,7 @@ def check_all_on_cpu(subjects: Sequence[Subject]) -> list[list[Finding]]:
     sound = [subject for subject, found in zip(subjects, alone, strict=True) if _trains_soundly(found)]
     if len(sound) < 2:
         return [*alone, []]
-    faults = list(together.order_faults(sound, together.ON_THE_CPU, card="-1", seconds=_SECONDS))
+    faults = list(together.order_faults(sound, together.ON_THE_CPU, card="-1", seconds=CHECK_SECONDS))
     return [*alone, faults or [together.orders_work(sound)]]
 
 
@@ -38,7 +38,7 @@ def check_on_cpu(subject: Subject) -> list[Finding]:
     # Companions come last, as one that was made for another release can end the process.
     names += [*(["libraries"] if subject.library_words else []), *companion_steps(subject.framework)]
     title, module = subject.framework.title, subject.framework.module
-    steps = run_probe(subject, names, card="-1", seconds=_SECONDS, libraries=subject.library_words)
+    steps = run_probe(subject, names, card="-1", seconds=CHECK_SECONDS, libraries=subject.library_words)
     if failure := steps["import"].failure:
         if subject.links_driver and NO_DRIVER.search(steps["import"].result.get("error", "")):
             return [remaining(f"This {title} cannot even be imported without NVIDIA's driver", subject)]
@@ -82,8 +82,8 @@ def _companions(steps: dict[str, Step], release: str, framework: Framework) -> I
         if step.failure:
             yield _failed("companion-failed", f"{title} does not work with {release}.", step.failure)
     if good := [title for title, step in used.items() if not (step.failure or step.result.get("skipped"))]:
-        listed = " and ".join(filter(None, (", ".join(good[:-1]), good[-1])))
-        yield Finding(code="companions-work", severity="info", message=f"{release} works with {listed}.")
+        message = f"{release} works with {listed(good)}."
+        yield Finding(code="companions-work", severity="info", message=message)
 
 
 def _bridge(step: Step | None, version: str, subject: Subject) -> Finding:
@@ -96,7 +96,7 @@ def _bridge(step: Step | None, version: str, subject: Subject) -> Finding:
         severity="error",
         message=f"Programs do not get the API of {promised}.",
         evidence=(f"the import gives version {version}", *(step.failure if step else ())),
-        fix="build the environment again with `envsmith create`",
+        fix=_REBUILD,
     )
 
 
@@ -104,9 +104,8 @@ def _libraries(step: Step, subject: Subject) -> Iterator[Finding]:
     title = subject.framework.title
 
     def unloadable(message: str, evidence: tuple[str, ...]) -> Finding:
-        fix = "build the environment again with `envsmith create`"
         return Finding(
-            code="missing-cuda-library", severity="error", message=message, evidence=evidence, fix=fix
+            code="missing-cuda-library", severity="error", message=message, evidence=evidence, fix=_REBUILD
         )
 
     if step.failure:

@@ -15,10 +15,9 @@ from envsmith.resolver.rules.driver import driver_platform
 from envsmith.system.versions import at_least, numbers
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.extension_files import Extension, ExtensionFile
-from envsmith.verifying.probing import NO_DRIVER, run_probe
-from envsmith.verifying.subject import Subject
+from envsmith.verifying.probing import CHECK_SECONDS, NO_DRIVER, run_probe
+from envsmith.verifying.subject import Subject, listed
 
-_SECONDS = 600.0
 _FROM_SOURCE = (
     "install a wheel of it that was built for this release and CUDA, or compile it: "
     "`envsmith create ... --compiler --pip SOURCE`"
@@ -154,7 +153,9 @@ class ExtensionChecks:
                 for each in extensions
             ]
             if words := [word for group in groups if group for word in (*group, "+")]:
-                steps = run_probe(host.subject, ["extensions"], card="-1", seconds=_SECONDS, libraries=words)
+                steps = run_probe(
+                    host.subject, ["extensions"], card="-1", seconds=CHECK_SECONDS, libraries=words
+                )
                 step = steps["extensions"]
                 errors = step.result.get("errors") or dict.fromkeys(words, " ".join(step.failure[-1:]))
                 results |= {Path(path): error for path, error in errors.items() if path != "+"}
@@ -187,7 +188,7 @@ class ExtensionChecks:
         if any(each.runtimes for each in files) and any(each.cuda for each in self.hosts):
             facts.append("links the environment's CUDA runtime")
         facts += ["loads"] * any(each.path in results for each in files)
-        said = " and ".join(filter(None, (", ".join(facts[:-1]), *facts[-1:]))) or "was read, and not loaded"
+        said = listed(facts) or "was read, and not loaded"
         evidence = (f"{e.path.name} has {kernels.describe(e.kernels[0])}" for e in files if e.kernels)
         message = f"The extension {extension.name} {said}."
         return Finding(code="extension-fits", severity="info", message=message, evidence=tuple(evidence))

@@ -13,10 +13,9 @@ from envsmith.verifying import together
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.gpu_memory import is_full, memory_findings
 from envsmith.verifying.habits import habits_of
-from envsmith.verifying.probing import Step, run_probe
+from envsmith.verifying.probing import CHECK_SECONDS, Step, run_probe
 from envsmith.verifying.subject import Subject, naming
 
-_SECONDS = 600.0
 _SECONDS_TO_COMPILE = 3600.0
 _WORK = {
     "matmul": "matrix multiply",
@@ -59,7 +58,7 @@ def check_on_gpus(
 
 
 def _seconds(subjects: Sequence[Subject]) -> float:
-    return _SECONDS_TO_COMPILE if any(each.compiles_kernels for each in subjects) else _SECONDS
+    return _SECONDS_TO_COMPILE if any(each.compiles_kernels for each in subjects) else CHECK_SECONDS
 
 
 def _check_card(gpu: Gpu, card: str, subject: Subject) -> list[Finding]:

@@ -10,11 +10,11 @@ from envsmith.system import process
 from envsmith.system.faults import escaped
 from envsmith.system.time_limits import seconds_for
 from envsmith.verifying.habits import habits_of
+from envsmith.verifying.probing import CHECK_SECONDS
 from envsmith.verifying.subject import Subject
 
 _PROBE = Path(__file__).with_name("probes") / "probe_imports.py"
 _MARK = "envsmith-import "
-_SECONDS = 600
 _MOST_IMPORTS = 500
 _LONGEST_ERROR = 200
 
@@ -45,7 +45,9 @@ def _errors(subject: Subject, modules: list[str]) -> dict[str, str]:
         env |= {"CUDA_VISIBLE_DEVICES": "-1", "PYTHONIOENCODING": "utf-8"}
         while waiting := [name for name in modules if name not in errors]:
             command: list[str | Path] = [subject.python, _PROBE, *waiting]
-            outcome = process.run(command, env=env, cwd=Path(scratch), timeout=seconds_for("CHECK", _SECONDS))
+            outcome = process.run(
+                command, env=env, cwd=Path(scratch), timeout=seconds_for("CHECK", CHECK_SECONDS)
+            )
             lines = (line for line in outcome.stdout.splitlines() if line.startswith(_MARK))
             for name, error in (json.loads(line.removeprefix(_MARK)) for line in lines):
                 errors[name] = escaped(" ".join(error.split())[:_LONGEST_ERROR])

@@ -8,6 +8,7 @@ from envsmith.model import Finding, Request, Target
 from envsmith.spelling.remedies import way_out
 from envsmith.verifying.installation import Installation
 from envsmith.verifying.installed_build import InstalledBuild, read_build
+from envsmith.verifying.subject import listed
 
 
 def builds_to_check(
@@ -32,8 +33,8 @@ def absences(
     for each in lost:
         yield _absent(each, each.framework.title, target, matrix)
     if not lost and not any(each.folder for each in installations):
-        *others, last = (each.framework.title for each in installations)
-        yield _absent(installations[0], f"{', '.join(others)} or {last}", target, matrix)
+        titles = listed([each.framework.title for each in installations], "or")
+        yield _absent(installations[0], titles, target, matrix)
 
 
 def _absent(installation: Installation, title: str, target: Target, matrix: Matrix) -> Finding:

@@ -18,6 +18,8 @@ from envsmith.verifying.subject import Subject
 _RUNNER = Path(__file__).with_name("probes") / "probe.py"
 _MARK = "envsmith-probe "
 _SHOWN_LINES = 12
+CHECK_SECONDS = 600.0
+"""The default time limit of a check. A first import from a cluster's file system takes minutes."""
 NO_DRIVER = re.compile(r"libcuda\.so(\.1)?: cannot open|nvcuda\.dll")
 
 

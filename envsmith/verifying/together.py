@@ -6,7 +6,7 @@ from dataclasses import replace
 from envsmith.model import Finding
 from envsmith.system.versions import at_least
 from envsmith.verifying.probing import NO_DRIVER, Step, run_together
-from envsmith.verifying.subject import Subject
+from envsmith.verifying.subject import Subject, listed
 
 ON_THE_CPU, ON_A_GPU = ("train", "libraries"), ("list", "convolution")
 _DOING = {
@@ -47,8 +47,8 @@ def as_kept_apart(finding: Finding) -> Finding:
 
 
 def orders_work(subjects: Sequence[Subject]) -> Finding:
-    *others, last = (each.framework.title for each in subjects)
-    message = f"{', '.join(others)} and {last} train in one process, whichever is imported first."
+    titles = listed([each.framework.title for each in subjects])
+    message = f"{titles} train in one process, whichever is imported first."
     return Finding(code="import-orders-work", severity="info", message=message)
 
 

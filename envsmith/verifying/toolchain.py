@@ -9,8 +9,8 @@ from envsmith.locks.lock import Lock
 from envsmith.model import Finding
 from envsmith.system import process
 from envsmith.system.time_limits import seconds_for
+from envsmith.verifying.probing import CHECK_SECONDS
 
-_SECONDS = 600.0
 _HOST = "#include <string>\nstd::string name() { return std::to_string(1); }\n"
 _KERNEL = "__global__ void fill(float *x) { x[threadIdx.x] = sinf(*x); }\n"
 _KERNEL += "void run(float *x) { fill<<<1, 1>>>(x); }\n"
@@ -35,7 +35,7 @@ def check_compiler(lock: Lock, layout: Layout) -> Finding:
     with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
         Path(scratch, name).write_text(_HOST + _KERNEL * bool(compiler.nvcc))
         for command in ([*first, "-fPIC", "-c", name], [*link, "-Wl,--no-undefined"]):
-            outcome = process.run(command, cwd=Path(scratch), timeout=seconds_for("CHECK", _SECONDS))  # type: ignore[arg-type]
+            outcome = process.run(command, cwd=Path(scratch), timeout=seconds_for("CHECK", CHECK_SECONDS))  # type: ignore[arg-type]
             if not outcome.ok:
                 return _broken(f"{compiler.describe()}, cannot build a small library.", outcome.tail)
         made = {code for group in find_kernels(Path(scratch, "check.so").read_bytes()) for code in group.code}
