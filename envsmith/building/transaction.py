@@ -10,15 +10,17 @@ environment waits in a work folder there, whose entries say how far things got:
     old/        the whole old environment; the prefix has the new one, which is complete once it has a record
     trash/      an environment that is being removed
     gone-*/     being deleted, with nothing of the user's left in it
+
+A change of a few packages moves only their files, and journal.py has its notes.
 """
 
 import contextlib
 import json
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Mapping
 from pathlib import Path
 
-from envsmith.building import known_prefixes
+from envsmith.building import journal, known_prefixes
 from envsmith.building.carrying import SetAside, carry, link_copies, merge
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
 from envsmith.building.inventory import Claims, Inventory, site_packages_in
@@ -118,6 +120,22 @@ def rebuilding(
         set_aside += _settle(prefix)
 
 
+def write_with_build(prefix: Path, files: Mapping[Path, bytes | None]) -> None:
+    """Files anywhere, which get back what they held if the build under way is undone."""
+    if files:
+        journal.rewrite(prefix / _WORK, files)
+
+
+@contextlib.contextmanager
+def amending(prefix: Path) -> Iterator[Path]:
+    """Yields the work folder of a held prefix. What its journal has not completed by the end is undone."""
+    try:
+        write_text(prefix / _WORK / "plan.json", json.dumps({"existed": True, "kept": []}))
+        yield prefix / _WORK
+    finally:
+        _settle(prefix)
+
+
 def delete(environment: Environment) -> list[str]:
     """Delete a held environment. Returns the user's files, which stay."""
     prefix = environment.prefix
@@ -179,6 +197,10 @@ def _settle(prefix: Path) -> SetAside:
     old, moving, covered = work / "old", work / "moving", work / "covered"
     undo = old.exists() and not record_path(prefix).exists()
     set_aside: SetAside = []
+    if undo or journal.is_swapping(work):
+        journal.undo_rewrites(work)
+    if journal.is_swapping(work):
+        journal.undo_swap(prefix, work)
     if undo or (work / "copies").exists():
         underway = Underway.from_json(plan["build"]) if undo and "build" in plan else None
         claims = Claims(prefix, underway.lock, underway.paths()) if underway else Claims(prefix)

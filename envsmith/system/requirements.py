@@ -117,6 +117,10 @@ def check_conda(spec: str) -> str:
     return spec
 
 
+def conda_name(spec: str) -> str:
+    return re.split(r"[\s=<>!~\[]", spec.rpartition("::")[2].strip().lower())[0]
+
+
 def check_channel(name: str, folder: Path | None = None) -> Path | None:
     """The folder of a local channel, or None for a name or a server."""
     forms = "write a channel's name, its http(s) URL or a path that starts with ./"

@@ -1,6 +1,5 @@
 """What was asked for: options, laid over a recipe or a project's file."""
 
-import re
 from dataclasses import dataclass, fields, replace
 from pathlib import Path
 from typing import TYPE_CHECKING
@@ -76,14 +75,14 @@ def _not_replaced(base: Request, given: Request) -> tuple[tuple[str, ...], tuple
     from packaging.utils import canonicalize_name
 
     from envsmith.matrix.packaging import conda_renames
-    from envsmith.system.requirements import parse_pip
+    from envsmith.system.requirements import conda_name, parse_pip
 
     def pip_key(spec: str, folder: Path | None = None) -> str | None:
         name = parse_pip(spec, folder).name
         return name and canonicalize_name(name)
 
     def conda_key(spec: str) -> str:
-        name = re.split(r"[\s=<>!~\[]", spec.rpartition("::")[2].strip().lower())[0]
+        name = conda_name(spec)
         # The same name may be another program on PyPI, so only the table's pairs count as one package.
         return canonicalize_name(conda_renames()[name]) if name in conda_renames() else f"conda::{name}"
 

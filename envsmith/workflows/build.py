@@ -1,12 +1,11 @@
 """Building a lock into an environment, checking it, and removing it."""
 
 import re
-from collections.abc import Callable
-from contextlib import AbstractContextManager, nullcontext, suppress
-from dataclasses import dataclass, replace
+from collections.abc import Callable, Mapping
+from contextlib import AbstractContextManager, nullcontext
+from dataclasses import dataclass, field, replace
 from datetime import UTC, datetime
 from pathlib import Path
-from typing import TYPE_CHECKING
 
 from envsmith.building import known_prefixes, transaction
 from envsmith.building.activation import write_activation
@@ -30,32 +29,25 @@ from envsmith.building.pypi_install import check_local_packages
 from envsmith.building.python_setup import check_prefix_suits
 from envsmith.building.space import check_space
 from envsmith.building.underway import Underway
+from envsmith.building.verification import note_verification
 from envsmith.building.wiring import add_late_links, wiring_of
-from envsmith.errors import BuildError, InputError
+from envsmith.errors import InputError
 from envsmith.hardware.detect.host import Host
 from envsmith.locks.folder import import_writer_meanwhile, write_lock
 from envsmith.locks.lock import Lock, describe_changes
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Finding, Gpu, Stack, Use
-from envsmith.resolver.resolve import judge_stack
+from envsmith.model import Finding, Stack, Use
 from envsmith.system.cache_lock import using_cache
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
 from envsmith.verifying.built import shadow_warnings, subjects_of
-from envsmith.verifying.cpu import check_all_on_cpu, remaining
-from envsmith.verifying.gpu import check_on_gpus
 from envsmith.verifying.imports import check_imports
-from envsmith.verifying.subject import Subject
-from envsmith.verifying.together import as_kept_apart
-from envsmith.workflows.host import objections_here
-from envsmith.workflows.resolving import current_matrix
-
-if TYPE_CHECKING:
-    from envsmith.recipe.recipe import Recipe
+from envsmith.workflows.checking import check_cpu, check_gpus, check_or_undo, errors_among
 
 Confirm = Callable[[Environment, list[str]], bool]
 """Asked, with the changes, before an environment is replaced."""
 _MOST_NAMED = 20
+_OF_RUNNING = ("trains", "gpu-computes")
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -65,13 +57,16 @@ class Order:
     lock: Lock
     prefix: Path
     name: str
-    recipe: "Recipe | None" = None
+    recipe: str | None = None
+    commit: str | None = None
     pack: Pack | None = None
     check: bool = True
     imports: tuple[Use, ...] = ()
     """Those of the project that it is for."""
     frameworks_apart: bool = False
     """No file of that project imports two frameworks, so they need not work in one process."""
+    files: Mapping[Path, bytes | None] = field(default_factory=dict)
+    """To be written, or deleted, only if the build succeeds."""
 
     @property
     def layout(self) -> Layout:
@@ -98,9 +93,9 @@ def build_order(order: Order, confirm: Confirm, settings: Settings, progress: Pr
         check_prefix(prefix, order.lock.stack)
         check_prefix_suits(order.layout)
         existed = prefix.exists()
-        with using_cache(settings.cache_dir, progress), _holding(prefix, progress):
+        with using_cache(settings.cache_dir, progress), holding(prefix, progress):
             # Another envsmith may have built it while this one waited.
-            built = _already_built(order) or _build_anew(order, confirm, settings, progress, existed=existed)
+            built = _already_built(order) or build_anew(order, confirm, settings, progress, existed=existed)
             known_prefixes.remember("built", prefix)  # Before `cache clean` can ask what is needed.
     known_prefixes.remember("built", prefix)
     known_prefixes.forget("left", prefix)
@@ -110,14 +105,17 @@ def build_order(order: Order, confirm: Confirm, settings: Settings, progress: Pr
 def verify_built(built: Built, order: Order, host: Host, progress: Progress) -> Built:
     """Adds the findings that never undo a build: those of this machine's GPUs, and warnings."""
     lock, layout, findings = order.lock, built.environment.layout, built.findings
-    if _errors(findings):
+    if errors_among(findings):
+        note_verification(order.prefix, findings)
         return built
     # Also when nothing was built, or repeating a command whose GPU check failed would make it pass.
     if order.check and not any(finding.code == "check-remaining" for finding in findings):
-        findings += tuple(_check_gpus(lock, subjects_of(lock, layout), host, progress))
+        findings += tuple(check_gpus(lock, layout, host, progress))
     if order.check and order.imports:
         with progress.step("Checking the project's imports"):
             findings += tuple(check_imports(subjects_of(lock, layout)[0], order.imports))
+    if order.check and any(each.code in _OF_RUNNING or each.severity == "error" for each in findings):
+        note_verification(order.prefix, findings)
     warnings = (*skipped_scripts(order.prefix), *shadow_warnings(lock, layout))
     return replace(built, findings=findings + warnings)
 
@@ -147,34 +145,12 @@ def check_prefix(prefix: Path, stack: Stack) -> None:
         raise InputError(message, hint=hint)
 
 
-def _check_gpus(lock: Lock, subjects: list[Subject], host: Host, progress: Progress) -> list[Finding]:
-    subjects = [subject for subject in subjects if subject.has_kernels]
-    if not (lock.target.gpus and subjects):
-        return []
-
-    def serves(gpu: Gpu) -> bool:
-        return not objections_here(lock, gpu, host)
-
-    findings: list[Finding] = []
-    tried = {gpu.compute_capability for gpu in host.gpus if serves(gpu)}
-    if tried:
-        here = replace(host.as_target(), gpus=tuple(filter(serves, host.gpus)))
-        compiles = judge_stack(lock.stack, here, current_matrix()).verdict == "jit"
-        slow = " (the driver compiles kernels now, which can take many minutes)" if compiles else ""
-        subjects = [replace(each, compiles_kernels=each.compiles_kernels or compiles) for each in subjects]
-        with progress.step(f"Checking on the GPU{slow}"):
-            findings += check_on_gpus(dict.fromkeys(here.gpus, subjects), host)
-    if untried := [gpu.name for gpu in lock.target.gpus if gpu.compute_capability not in tried]:
-        findings.append(remaining(f"Nothing was computed on {' or '.join(untried)}", subjects[0]))
-    return findings
-
-
 def remove_environment(environment: Environment, progress: Progress) -> list[str]:
     """Returns the user's files, which stay in the prefix."""
     prefix = environment.prefix
     if not is_writable(prefix):
         raise InputError(f"you may not change {prefix}", hint="ask its owner to remove it")
-    with _holding(prefix, progress, keep=False):
+    with holding(prefix, progress, keep=False):
         current = read_environment(prefix)
         kept = transaction.delete(current) if current else []
     remove_kernelspecs(prefix)
@@ -182,7 +158,7 @@ def remove_environment(environment: Environment, progress: Progress) -> list[str
     return kept
 
 
-def _holding(prefix: Path, progress: Progress, *, keep: bool = True) -> AbstractContextManager[None]:
+def holding(prefix: Path, progress: Progress, *, keep: bool = True) -> AbstractContextManager[None]:
     waiting = f"Waiting for another envsmith in {prefix}"
     return transaction.holding(prefix, lambda: progress.say(waiting), keep=keep)
 
@@ -194,8 +170,15 @@ def _bring_up_to_date(environment: Environment, order: Order, progress: Progress
     if added:
         verified_mark(prefix).unlink(missing_ok=True)
         progress.say(f"Added the links that NVIDIA's libraries lacked in {prefix}.")
+    if environment.lock.inputs != order.lock.inputs and is_writable(prefix):
+        # Another request has come to the same packages, and `add` starts from the stored one.
+        write_lock(order.lock, prefix / OWN_FOLDER)
     needs_check = order.check and not verified_mark(prefix).exists()
-    findings = _check_cpu(order, environment.layout, progress) if needs_check else ()
+    findings = (
+        check_cpu(order.lock, environment.layout, progress, apart=order.frameworks_apart)
+        if needs_check
+        else ()
+    )
     return Built(environment=environment, findings=findings, changed=bool(added))
 
 
@@ -222,7 +205,7 @@ def _already_built(order: Order) -> Built | None:
     return None
 
 
-def _build_anew(
+def build_anew(
     order: Order, confirm: Confirm, settings: Settings, progress: Progress, existed: bool
 ) -> Built:
     prefix, underway = order.prefix, Underway(order.lock, settings.cache_dir)
@@ -233,6 +216,7 @@ def _build_anew(
     set_aside: SetAside = []
     with transaction.rebuilding(prefix, inventory, underway, set_aside, existed=existed) as made:
         findings = _install_and_check(order, settings, progress)
+        transaction.write_with_build(prefix, order.files)
         environment = _record(order, made())
     for taken, spare in set_aside:
         message = f"The new build has its own {taken.relative_to(prefix)}, so yours is now {spare}."
@@ -275,47 +259,19 @@ def _install_and_check(order: Order, settings: Settings, progress: Progress) -> 
     write_lock(lock, order.prefix / OWN_FOLDER)
     note_written(lock, layout)
     note_code(lock, layout)
-    findings = _check_cpu(order, layout, progress) if order.check else ()
-    if errors := _errors(findings):
-        lines = ["\n  ".join([error.message, *error.evidence]) for error in errors]
-        message = "\n".join(["the new environment failed its checks, so the build was undone.", *lines])
-        hint = "drop or pin the package that the error names; --no-verify keeps the environment to look into"
-        raise BuildError(message, hint=hint, code=errors[0].code)
-    return (*findings, *warnings)
-
-
-def _check_cpu(order: Order, layout: Layout, progress: Progress) -> tuple[Finding, ...]:
-    with progress.step("Checking that it trains"):
-        findings = tuple(
-            each for found in check_all_on_cpu(subjects_of(order.lock, layout)) for each in found
-        )
-    findings = tuple(map(as_kept_apart, findings)) if order.frameworks_apart else findings
-    if not _errors(findings):
-        from envsmith.workflows.extensions import check_after_build
-
-        has_compiler = order.lock.stack.compiler
-        with progress.step("Checking the compiler and extensions") if has_compiler else nullcontext():
-            findings += tuple(check_after_build(order.lock, layout))
-    if not _errors(findings) and not any(each.code == "check-remaining" for each in findings):
-        with suppress(OSError):  # A read-only environment gets no mark, and is checked each time.
-            verified_mark(layout.prefix).touch()
-    return findings
-
-
-def _errors(findings: tuple[Finding, ...]) -> list[Finding]:
-    return [finding for finding in findings if finding.severity == "error"]
+    checked = check_or_undo(lock, layout, progress, apart=order.frameworks_apart) if order.check else ()
+    return (*checked, *warnings)
 
 
 def _record(order: Order, owned: tuple[str, ...]) -> Environment:
-    recipe = order.recipe
     environment = Environment(
         prefix=order.prefix,
         name=order.name,
         description=order.lock.describe(),
         created=datetime.now(UTC).isoformat(timespec="seconds"),
         owned=owned,
-        recipe="/".join(filter(None, (recipe.repository, recipe.name))) if recipe else None,
-        commit=recipe.commit if recipe else None,
+        recipe=order.recipe,
+        commit=order.commit,
     )
     write_record(environment)
     return environment

@@ -1,21 +1,25 @@
 """Resolve, lock, build and verify, or build a lock that exists."""
 
+from contextlib import suppress
 from dataclasses import dataclass, replace
 from pathlib import Path
 
 from envsmith.building import transaction
-from envsmith.building.environment import OWN_FOLDER
+from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
 from envsmith.building.kernelspec import IPYKERNEL, register_kernelspec
+from envsmith.building.origin import Origin, origin_path, read_origin, write_origin
 from envsmith.building.places import absolute_prefix, prefix_for
 from envsmith.errors import InputError, NotInstalled
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.locks.folder import read_lock_and_edits
 from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Code, Json, Note, Request, Resolution, Stack
+from envsmith.model import Code, Json, Note, Request, Resolution, Stack, Target
 from envsmith.resolver.resolve import judge_stack
+from envsmith.spelling.commands import command_for
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
+from envsmith.system.shell import command_line
 from envsmith.workflows import locks
 from envsmith.workflows.arrivals import arrival_warnings, objections_to
 from envsmith.workflows.asking import Aim, Asked
@@ -99,7 +103,8 @@ class Creator:
                 lock=locked.lock,
                 prefix=prefix,
                 name=name,
-                recipe=recipe,
+                recipe="/".join(filter(None, (recipe.repository, recipe.name))) if recipe else None,
+                commit=recipe.commit if recipe else None,
                 imports=code.imports,
                 frameworks_apart=code.frameworks_apart,
             )
@@ -110,22 +115,38 @@ class Creator:
                     raise  # A team's lock must not change with the machine that builds it.
                 locked, request = lock_without_source(error, locked.lock, request, target, locker)
             else:
-                return replace(
-                    created, lock_folder=choice.store(order.lock, self.progress, solved=locked.solved)
-                )
+                folder = choice.store(order.lock, self.progress, solved=locked.solved)
+                self._note_request(order, wanted, target, folder)
+                return replace(created, lock_folder=folder)
+
+    def of_other_releases(self, asked: Asked, aim: Aim) -> Environment | None:
+        """The environment that was named, if this request would change its frameworks or cannot be met."""
+        name, given = self.placement.name, self.placement.prefix
+        with suppress(InputError):
+            prefix = absolute_prefix(given) if given else name and prefix_for(name, self.settings)
+            if prefix and (old := read_environment(prefix)):
+                stack = resolve_request(asked.request, aim.target, alternatives=False).stack
+                # A lock keeps its release while the same is asked for, even if "latest" has moved on.
+                asked_the_same = all(old.lock.inputs.get(k) == v for k, v in asked.request.releases.items())
+                same = asked_the_same or (stack and stack.releases == old.lock.stack.releases)
+                return None if same else old
+        return None
 
     def from_folder(self, folder: Path) -> Created:
         folder = folder.parent if folder.is_file() else folder
         lock, edits = read_lock_and_edits(folder)
         message = f"In {folder}, {' and '.join(edits)}. What conda-lock.yml lists is built."
         created = self.from_lock(lock, (Note(code="lock-edited", message=message),) if edits else ())
+        self._note_source(created, "--lock", folder)
         return replace(created, lock_folder=folder)
 
     def from_pack(self, path: Path) -> Created:
         pack = Pack(path)
         check_host(pack.lock.stack, pack.lock.target, detect_host(with_gpus=False))
         pack.check_hashes(self.progress)
-        return self.from_lock(pack.lock, pack=pack)
+        created = self.from_lock(pack.lock, pack=pack)
+        self._note_source(created, "--pack", path)
+        return created
 
     def from_lock(self, lock: Lock, warnings: tuple[Note, ...] = (), pack: Pack | None = None) -> Created:
         host = detect_host()
@@ -136,7 +157,36 @@ class Creator:
         resolution = _resolution_of(lock, warnings)
         name = self.placement.name or lock.name
         order = Order(lock=lock, prefix=self._free_prefix(name, lock.stack), name=name, pack=pack)
+        order = replace(order, files=_kept_origin(order))
         return self._build_and_verify(order, resolution, host, for_here=True)
+
+    def _note_request(self, order: Order, asked: Asked, target: Target, lock_folder: Path | None) -> None:
+        request, recipe = asked.request, asked.recipe
+        made_by = f"{command_for('create', request, request, target)} {self._place()}".strip()
+        is_foreign = bool(recipe and recipe.read_only)
+        origin = Origin(
+            commands=(made_by,),
+            folder=(request.folder or Path()).absolute(),
+            lock_folder=None
+            if is_foreign and not self.placement.lock_folder
+            else lock_folder and lock_folder.absolute(),
+            recipe=recipe.path if recipe and not is_foreign else None,
+            glibc=target.glibc,
+            frameworks_apart=order.frameworks_apart,
+        )
+        if origin != read_origin(order.prefix):
+            write_origin(order.prefix, origin)
+
+    def _note_source(self, created: Created, option: str, source: Path) -> None:
+        assert created.built
+        prefix = created.built.environment.prefix
+        if created.built.changed and not read_origin(prefix):
+            made_by = f"{command_line(['envsmith', 'create', option, source])} {self._place()}".strip()
+            write_origin(prefix, Origin(commands=(made_by,)))
+
+    def _place(self) -> str:
+        options = {"-n": self.placement.name, "-p": self.placement.prefix}
+        return command_line(word for pair in options.items() if pair[1] for word in pair)
 
     def _free_prefix(self, name: str, stack: Stack) -> Path:
         """Checked early, so that nobody waits for a solve only to hear that the prefix is taken."""
@@ -158,6 +208,15 @@ class Creator:
         built = verify_built(built, order, host, self.progress)
         kernelspec = register_kernelspec(built.environment) if self.placement.kernelspec else None
         return Created(resolution=resolution, built=built, kernelspec=kernelspec)
+
+
+def _kept_origin(order: Order) -> dict[Path, bytes | None]:
+    """An environment that is built again from its own lock still comes from where it did."""
+    with suppress(InputError):
+        old, origin = read_environment(order.prefix), read_origin(order.prefix)
+        if old and origin and old.lock.inputs == order.lock.inputs and old.lock.same_environment(order.lock):
+            return {origin_path(order.prefix): origin.encoded()}
+    return {}
 
 
 def _with_ipykernel(asked: Asked) -> Asked:

@@ -204,6 +204,8 @@ class Locker:
     upgrade: bool = False
     shared: Once[Lock] | None = None
     """Lets targets that come to the same solve share it."""
+    pins: Lock | None = None
+    """Another lock, whose pins a new one keeps where they fit, even on another release."""
 
     def obtain(self, examined: Examined, request: Request, target: Target, name: str) -> Locked:
         """The examined lock if it is fresh, and else a new one that keeps its pins. Nothing is written."""
@@ -223,14 +225,15 @@ class Locker:
             return Locked(resolution=resolution)
         from envsmith.locks import project_needs
         from envsmith.solving.solve import solve_lock
+        from envsmith.workflows.carried_pins import carried_over
 
         import_writer_meanwhile()
         matrix = matrix_for(request)
 
         def solve(chosen: Resolution) -> Lock:
-            attempt = partial(
-                solve_lock, chosen, name, matrix, settings, previous=previous, progress=self.progress
-            )
+            solving = partial(solve_lock, name=name, matrix=matrix, settings=settings, progress=self.progress)
+            start = carried_over(self.pins, chosen, solving) if self.pins else previous
+            attempt = partial(solving, chosen, previous=start)
             lock = attempt(shared=self.shared)
             return attempt() if project_needs.forget_outdated(lock, settings) else lock
 
@@ -240,7 +243,7 @@ class Locker:
             return Locked(resolution=resolution)
         lock = replace(lock, projects=project_needs.declared_needs(lock))
         warnings = _with_lock_warnings(resolution, lock)
-        changes = tuple(describe_changes(previous, lock)) if previous else ()
+        changes = tuple(describe_changes(before, lock)) if (before := previous or self.pins) else ()
         return Locked(
             resolution=replace(resolution, warnings=warnings), lock=lock, solved=True, changes=changes
         )
@@ -269,6 +272,6 @@ class Locker:
             if by_default:
                 keep_other_lock(folder, locked.lock.inputs, self.progress)
             write_lock(locked.lock, folder)
-            changes = describe_changes(examined.lock, locked.lock) if examined.lock else ()
-            locked = replace(locked, changes=tuple(changes))
+            if examined.lock:
+                locked = replace(locked, changes=tuple(describe_changes(examined.lock, locked.lock)))
         return locked

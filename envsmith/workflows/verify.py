@@ -1,4 +1,4 @@
-"""Verifying any environment: what its files show, then what running it shows. Nothing is changed."""
+"""Verifying any environment: what its files show, then what running it shows. No package is changed."""
 
 from collections.abc import Iterator
 from dataclasses import replace
@@ -7,6 +7,7 @@ from pathlib import Path
 from envsmith.building.drift import find_drift
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment, record_path
 from envsmith.building.link_scripts import skipped_scripts
+from envsmith.building.verification import note_verification
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.hardware.detect.memory import gpu_memory_holders
 from envsmith.matrix.late_libraries import late_libraries
@@ -62,6 +63,8 @@ def verify_environment(
     findings += _extensions(inspections, ours, target, findings, progress) if inspections else ()
     if require_gpu and not any(finding.code == "gpu-computes" for finding in findings):
         findings.append(_no_gpu_computed(host))
+    if ours:
+        note_verification(prefix, findings)
     return tuple(sorted(dict.fromkeys(findings), key=lambda finding: _ORDER.index(finding.severity)))
 
 
@@ -172,7 +175,7 @@ def _drift(environment: Environment) -> Iterator[Finding]:
         yield Finding(code="lock-drift", severity="error", message=message, evidence=drift.changed, fix=fix)
     if drift.added:
         message = "Packages were installed after the build, and the lock does not have them."
-        fix = "add them to the request with --pip or --conda, and create it again"
+        fix = command_line(["envsmith", "add", prefix, "--installed"])
         yield Finding(code="lock-drift", severity="warning", message=message, evidence=drift.added, fix=fix)
 
 

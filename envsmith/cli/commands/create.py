@@ -11,6 +11,7 @@ from envsmith.cli import findings, inputs, output, progress, resolutions
 from envsmith.cli.options import AsJson, NewName, StackOptions, Yes, grouped, option, output_option
 from envsmith.errors import IncompatibleError, InputError
 from envsmith.system.settings import load_settings
+from envsmith.system.shell import command_line
 
 if TYPE_CHECKING:
     from envsmith.building.environment import Environment
@@ -44,6 +45,8 @@ def command(
     from envsmith.workflows.create import Creator, Placement
 
     def confirm(old: "Environment", changes: list[str]) -> bool:
+        if not yes and _names_no_framework(options) and not (lock or pack):
+            raise _meant_add(old, name or str(prefix or old.name), options)
         output.message(
             "\n  ".join([f"{old.prefix} holds {old.description}. Replacing it changes:", *changes])
         )
@@ -63,7 +66,10 @@ def command(
         created = creator.from_pack(pack)
     else:
         asked = inputs.asked_from(options)
-        created = creator.from_request(asked, inputs.one_aim_from(asked, options))
+        aim = inputs.one_aim_from(asked, options)
+        if not yes and _names_no_framework(options) and (old := creator.of_other_releases(asked, aim)):
+            raise _meant_add(old, name or str(prefix), options)
+        created = creator.from_request(asked, aim)
     if as_json:
         output.result_json(created.to_json())
     elif created.built:
@@ -73,6 +79,27 @@ def command(
     if created.built is None:
         raise typer.Exit(IncompatibleError.exit_code)
     findings.exit_on_errors(created.built.findings)
+
+
+def _names_no_framework(options: StackOptions) -> bool:
+    what = options.what
+    return not (what.releases or what.wheel or what.flavor or what.project or options.named.recipe)
+
+
+def _meant_add(old: "Environment", reference: str, options: StackOptions) -> InputError:
+    """With no framework named, `create` means the latest TensorFlow, which is rarely what is wanted here."""
+    what = options.what
+    flagged = {"--conda": what.conda, "--channel": what.channel}
+    words = [
+        word for spec in what.pip or () for word in (["--pip", spec] if spec.startswith("-") else [spec])
+    ]
+    words += [word for flag, values in flagged.items() for each in values or () for word in (flag, each)]
+    add = command_line(["envsmith", "add", reference, *(words or ["PACKAGE"])])
+    return InputError(
+        f"{reference} exists already, with {old.description}. It was left as it is",
+        hint=f"to add packages to it, run `{add}`; to replace it, name a framework or add --yes",
+        code="environment-exists",
+    )
 
 
 def _show(created: "Created", *, named: bool) -> None:

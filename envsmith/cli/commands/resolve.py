@@ -1,12 +1,13 @@
 """envsmith resolve: the verdict, offline."""
 
+from pathlib import Path
 from typing import Annotated
 
 from typer import Exit, Option
 
 from envsmith.cli import inputs, output, resolutions
-from envsmith.cli.options import AsJson, StackOptions, grouped
-from envsmith.errors import IncompatibleError
+from envsmith.cli.options import AsJson, StackOptions, grouped, option
+from envsmith.errors import IncompatibleError, InputError
 from envsmith.model import Json, Resolution
 
 EXAMPLES = output.examples(
@@ -16,12 +17,16 @@ EXAMPLES = output.examples(
     "envsmith resolve --torch 1.10 --gpu A100",
     "envsmith resolve --tf 2.15 --torch latest --gpu A100",
     "envsmith resolve --from requirements.txt --gpu T4",
+    "envsmith resolve --lock locks/tf1.14-cuda10.0 --gpu A100",
 )
 
 
 @grouped
 def command(
     options: StackOptions,
+    lock: Annotated[
+        Path | None, option("--lock", "DIR", "Judge this lock, or this environment's, for the target.")
+    ] = None,
     explain: Annotated[bool, Option("--explain", help="Show each rule with its evidence.")] = False,
     as_json: AsJson = False,
 ) -> None:
@@ -33,11 +38,15 @@ def command(
             {"rules": [rule.to_json() for rule in resolution.rules]} if explain else {}
         )
 
-    asked = inputs.asked_from(options)
-    aims = inputs.aims_from(asked, options)
-    answers = {
-        dict(aim.target.options).get("--target"): resolve_request(asked.request, aim.target) for aim in aims
-    }
+    answers: dict[str | None, Resolution]
+    if lock:
+        answers = {None: _judged(lock, options)}
+    else:
+        asked = inputs.asked_from(options)
+        aims = inputs.aims_from(asked, options)
+        answers = {
+            dict(a.target.options).get("--target"): resolve_request(asked.request, a.target) for a in aims
+        }
     if as_json:
         each = {name: described(resolution) for name, resolution in answers.items()}
         output.result_json({"targets": each} if len(each) > 1 else each.popitem()[1])
@@ -48,3 +57,13 @@ def command(
             resolutions.show(resolution, explain=explain)
     if not all(resolution.stack for resolution in answers.values()):
         raise Exit(IncompatibleError.exit_code)
+
+
+def _judged(lock: Path, options: StackOptions) -> Resolution:
+    from envsmith.system.settings import load_settings
+    from envsmith.workflows.sharing import resolve_lock
+
+    if options != StackOptions(where=options.where):
+        hint = "keep only the options that describe the target, such as --gpu and --driver"
+        raise InputError("--lock is judged as it is", hint=hint)
+    return resolve_lock(lock, inputs.target_from(options.where), load_settings())

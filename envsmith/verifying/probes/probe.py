@@ -73,7 +73,24 @@ def _run_in_turn(word: str, libraries: "list[str]", modules_of: "dict[str, dict[
         modules_of[owner] = {name: sys.modules.pop(name) for name in names}
 
 
+class Listener:
+    """Notes each top-level module that is looked for, so that `add` knows which packages cannot matter."""
+
+    def __init__(self, path: str) -> None:
+        self._file = open(path, "a", encoding="utf-8", buffering=1)  # noqa: SIM115
+        self._noted = {name.partition(".")[0] for name in sys.modules}
+        print(*self._noted, file=self._file)
+
+    def find_spec(self, name: str, *_: Any, **__: Any) -> None:
+        top = name.partition(".")[0]
+        if top not in self._noted:
+            self._noted.add(top)
+            print(top, file=self._file)
+
+
 def main() -> None:
+    if os.environ.get("PROBE_SOUGHT"):
+        sys.meta_path.insert(0, Listener(os.environ["PROBE_SOUGHT"]))
     words = [*sys.argv[1:], "--"]
     steps = words[: words.index("--")]
     modules_of: dict[str, dict[str, Any]] = {}

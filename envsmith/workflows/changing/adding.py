@@ -1,0 +1,88 @@
+"""`add`: more packages, other versions of them, or those that were installed after the build."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+from envsmith.errors import InputError, Unsatisfiable
+from envsmith.locks.lock import Lock
+from envsmith.matrix.packaging import pypi_name
+from envsmith.model import Request
+from envsmith.system.requirements import check_channel, check_conda, parse_pip
+from envsmith.workflows.changing.adopting import Stray
+from envsmith.workflows.changing.current import Current, Proposal
+from envsmith.workflows.changing.refusals import way_out
+from envsmith.workflows.changing.specs import Key, Spec, spec_of, versions_in, with_specs
+
+
+def add(
+    current: Current, pip: Sequence[str], conda: Sequence[str], channels: Sequence[str], *, installed: bool
+) -> Proposal:
+    request, lock = current.request, current.lock
+    given = [spec_of("pypi", parse_pip(s).with_absolute_path(s.strip()), request, lock) for s in pip]
+    given += [spec_of("conda", check_conda(spec).strip(), request, lock) for spec in conda]
+    adopted = [each for each in current.strays if installed and not any(map(each.spec.is_like, given))]
+    for spec in given:
+        _check_not_of_the_stack(spec, current)
+    for stray in adopted:
+        _check_stack_is_untouched(stray, current)
+    added = [*given, *(each.spec for each in adopted if _must_be_named(each, current))]
+    request = with_specs(request, [*(s for s in current.specs if not any(map(s.is_like, added))), *added])
+    more = (folder.as_uri() if (folder := check_channel(each)) else each for each in channels)
+    request = replace(request, channels=tuple(dict.fromkeys((*request.channels, *more))))
+    pins = {each.spec.key: each.version for each in adopted if each.from_index}
+    try:
+        solved = current.relocker.solve(request, pins)
+    except Unsatisfiable as error:
+        error.hint = way_out(error, current, request, given, adopted) or error.hint
+        raise
+    solved = _moving_less(solved, current, request, pins, added)
+    restored = solved.pypi if installed else added
+    return Proposal(request, solved, restored=frozenset(each.name for each in restored))
+
+
+def _moving_less(
+    lock: Lock, current: Current, request: Request, pins: dict[Key, str], added: list[Spec]
+) -> Lock:
+    """The solver takes a new package's latest version, even where an earlier one would move nothing."""
+    present = current.versions | {each.spec.key: each.version for each in current.strays if each.from_index}
+    tried = {*pins, *(each.key for each in added if not each.admits(present.get(each.key)))}
+    tried |= {("pypi", each.name) for each in lock.pypi if not each.from_index}
+    while True:
+        moved = (key for key, now in versions_in(lock).items() if present.get(key, now) != now)
+        if (key := next((each for each in moved if each[0] == "pypi" and each not in tried), None)) is None:
+            return lock
+        tried.add(key)
+        if found := current.relocker.attempt(request, pins | {key: present[key]}):
+            lock, pins = found, pins | {key: present[key]}
+
+
+def _must_be_named(stray: Stray, current: Current) -> bool:
+    if asked := list(filter(stray.spec.is_like, current.specs)):
+        return not (stray.from_index and all(each.admits(stray.version) for each in asked))
+    return not stray.needed
+
+
+def _part_named(spec: Spec, current: Current) -> str | None:
+    return next((name for name in (spec.name, pypi_name(spec.name)) if name in current.stack_parts), None)
+
+
+def _check_not_of_the_stack(spec: Spec, current: Current) -> None:
+    if part := _part_named(spec, current):
+        option, stack = current.stack_parts[part], current.lock.stack.describe()
+        raise InputError(
+            f"{spec.name} is part of the stack ({stack}), which `add` never moves",
+            hint=f"to move it, run `{current.command('upgrade', option, 'VERSION')}`"
+            if option
+            else "leave it out: envsmith chooses it for the framework and the GPU",
+            code="stack-would-move",
+        )
+
+
+def _check_stack_is_untouched(stray: Stray, current: Current) -> None:
+    if _part_named(stray.spec, current):
+        prefix = str(current.environment.prefix)
+        raise InputError(
+            f"{stray.spec.name} {stray.version} was installed after the build, and it would change the stack",
+            hint=f"undo that with pip or conda and try again; `envsmith verify {prefix}` says what differs",
+            code="stack-would-move",
+        )
