@@ -23,6 +23,7 @@ sys.dont_write_bytecode = False
 POSIX_ONLY = [
     "bad_input",
     "building",
+    "changing",
     "compatibility",
     "compiling",
     "exports",

@@ -116,19 +116,20 @@ class Creator:
                 locked, request = lock_without_source(error, locked.lock, request, target, locker)
             else:
                 folder = choice.store(order.lock, self.progress, solved=locked.solved)
-                self._note_request(order, wanted, target, folder)
+                self._note_request(order, wanted, target, folder, created)
                 return replace(created, lock_folder=folder)
 
-    def of_other_releases(self, asked: Asked, aim: Aim) -> Environment | None:
-        """The environment that was named, if this request would change its frameworks or cannot be met."""
+    def of_another_stack(self, asked: Asked, aim: Aim) -> Environment | None:
+        """The environment that was named, if this request would change its stack or cannot be met."""
         name, given = self.placement.name, self.placement.prefix
         with suppress(InputError):
             prefix = absolute_prefix(given) if given else name and prefix_for(name, self.settings)
             if prefix and (old := read_environment(prefix)):
                 stack = resolve_request(asked.request, aim.target, alternatives=False).stack
                 # A lock keeps its release while the same is asked for, even if "latest" has moved on.
-                asked_the_same = all(old.lock.inputs.get(k) == v for k, v in asked.request.releases.items())
-                same = asked_the_same or (stack and stack.releases == old.lock.stack.releases)
+                wishes = {**asked.request.releases, "python": asked.request.python}
+                asked_the_same = all(old.lock.inputs.get(key) == text for key, text in wishes.items())
+                same = asked_the_same or (stack and stack.describe() == old.lock.stack.describe())
                 return None if same else old
         return None
 
@@ -160,12 +161,14 @@ class Creator:
         order = replace(order, files=_kept_origin(order))
         return self._build_and_verify(order, resolution, host, for_here=True)
 
-    def _note_request(self, order: Order, asked: Asked, target: Target, lock_folder: Path | None) -> None:
-        request, recipe = asked.request, asked.recipe
+    def _note_request(
+        self, order: Order, asked: Asked, target: Target, lock_folder: Path | None, created: Created
+    ) -> None:
+        request, recipe, noted = asked.request, asked.recipe, read_origin(order.prefix)
         made_by = f"{command_for('create', request, request, target)} {self._place()}".strip()
         is_foreign = bool(recipe and recipe.read_only)
         origin = Origin(
-            commands=(made_by,),
+            commands=noted.commands if noted and created.built and not created.built.changed else (made_by,),
             folder=(request.folder or Path()).absolute(),
             lock_folder=None
             if is_foreign and not self.placement.lock_folder
@@ -174,7 +177,7 @@ class Creator:
             glibc=target.glibc,
             frameworks_apart=order.frameworks_apart,
         )
-        if origin != read_origin(order.prefix):
+        if origin != noted:
             write_origin(order.prefix, origin)
 
     def _note_source(self, created: Created, option: str, source: Path) -> None:

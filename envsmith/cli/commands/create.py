@@ -45,7 +45,7 @@ def command(
     from envsmith.workflows.create import Creator, Placement
 
     def confirm(old: "Environment", changes: list[str]) -> bool:
-        if not yes and _names_no_framework(options) and not (lock or pack):
+        if not yes and _names_no_framework(options) and (options.what.pip or options.what.conda):
             raise _meant_add(old, name or str(prefix or old.name), options)
         output.message(
             "\n  ".join([f"{old.prefix} holds {old.description}. Replacing it changes:", *changes])
@@ -67,7 +67,7 @@ def command(
     else:
         asked = inputs.asked_from(options)
         aim = inputs.one_aim_from(asked, options)
-        if not yes and _names_no_framework(options) and (old := creator.of_other_releases(asked, aim)):
+        if not yes and _names_no_framework(options) and (old := creator.of_another_stack(asked, aim)):
             raise _meant_add(old, name or str(prefix), options)
         created = creator.from_request(asked, aim)
     if as_json:

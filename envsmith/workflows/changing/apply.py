@@ -31,8 +31,10 @@ from envsmith.workflows.changing.current import Current, Proposal
 from envsmith.workflows.changing.homes import Homes
 from envsmith.workflows.changing.relocking import Relocker
 from envsmith.workflows.changing.specs import Key, versions_in
-from envsmith.workflows.checking import check_or_undo
+from envsmith.workflows.checking import FailedChecks, check_or_undo
 from envsmith.workflows.host import check_host
+
+_MOST_NAMED = 5
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -88,7 +90,11 @@ class Changer:
             current = Current(environment, reference, relocker)
             with self.progress.step(f"Solving {environment.name}"):
                 proposal = propose(current)
-            changed, order = self._carry_out(proposal, current, homes)
+            try:
+                changed, order = self._carry_out(proposal, current, homes)
+            except FailedChecks as error:
+                error.hint = _after_failed_checks(current, proposal.lock)
+                raise
         if order is None:
             return changed
         built = Built(environment=changed.environment, findings=changed.findings, changed=True)
@@ -181,6 +187,15 @@ class Changer:
             raise InputError(lost, hint=hint, code="would-lose-packages")
         self.progress.say(f"{why}.")
         return build_anew(order, lambda *_: True, self.settings, self.progress, existed=True)
+
+
+def _after_failed_checks(current: Current, lock: Lock) -> str:
+    now = versions_in(lock)
+    moved = [f"{key[1]} {old}" for key, old in current.versions.items() if now.get(key, old) != old]
+    new = [name for _, name in sorted(now.keys() - current.versions.keys())]
+    ways = [f"it still has {listed(moved)}"] if moved else []
+    ways += [f"try an earlier version of {' or '.join(new[:_MOST_NAMED])}"] if new else []
+    return "; ".join(["the environment is as it was", *ways, "--no-verify makes the change all the same"])
 
 
 def _as_file(package: PypiPackage) -> PypiPackage:
