@@ -10,7 +10,7 @@ OFFLINE := -m "not real and not heavy"
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-real test-slow lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-gpu test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: test-gpu test-guides test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -100,6 +100,9 @@ test-locks: .tools/conda
 
 test-packages: .tools/conda
 	$(PYTEST) -m heavy tests/real/test_packages.py
+
+test-guides: install
+	$(PYTEST) -m heavy tests/manual
 
 test-frameworks: install
 	$(PYTEST) -m heavy tests/real/test_frameworks.py

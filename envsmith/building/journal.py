@@ -11,6 +11,7 @@ Undoing may itself be cut off, so each of its steps can be repeated.
 
 import base64
 import contextlib
+import glob
 import hashlib
 import json
 import os
@@ -74,8 +75,14 @@ def undo_rewrites(work: Path) -> None:
     """A file that someone has saved since stays as they left it."""
     notes = json.loads(_content(work / _REWRITTEN) or "{}")
     for name, (old, written) in notes.items():
+        for temporary in temporaries_of(Path(name)):
+            temporary.unlink()
         if _digest(_content(Path(name))) == written:
             _put(Path(name), None if old is None else base64.b64decode(old))
+
+
+def temporaries_of(path: Path) -> list[Path]:
+    return list(path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"))
 
 
 def _take_out(prefix: Path, paths: Iterable[str], destination: Path) -> None:

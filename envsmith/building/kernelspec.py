@@ -41,6 +41,10 @@ def register_kernelspec(environment: Environment) -> str:
     return folder.name
 
 
+def has_kernelspec(prefix: Path) -> bool:
+    return bool(_kernelspecs_of(prefix))
+
+
 def _kernelspecs_of(prefix: Path) -> list[Path]:
     found = []
     for spec in sorted(_jupyter_folder().glob("*/kernel.json")):

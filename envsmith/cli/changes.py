@@ -38,6 +38,7 @@ def run_change(
     options: ChangeOptions,
     *,
     ask_servers: bool = False,
+    kernelspec: bool = False,
 ) -> None:
     """`words` are the command, the environment and what is asked of it."""
     from envsmith.building.places import find_prefix
@@ -56,6 +57,7 @@ def run_change(
         lock_folder=options.folder,
         check=not options.no_verify,
         dry_run=options.dry_run,
+        kernelspec=kernelspec,
     )
     changed = changer.change(find_prefix(reference, settings, output.choose), reference, propose)
     if options.as_json:
@@ -85,5 +87,7 @@ def _show(changed: "Changed", *, dry_run: bool) -> None:
         output.result(
             f"Its lock is in {from_here(changed.lock_folder or changed.environment.prefix / OWN_FOLDER)}."
         )
+    if changed.kernelspec:
+        output.result(f"In Jupyter, choose the kernel {changed.kernelspec}.")
     for remark in changed.remarks:
         output.result(remark)

@@ -1,6 +1,8 @@
 """From options to a Request and a Target."""
 
 from dataclasses import replace
+from pathlib import Path
+from typing import TYPE_CHECKING
 
 from envsmith.cli import output
 from envsmith.cli.options import RequestOptions, StackOptions, TargetOptions
@@ -12,6 +14,9 @@ from envsmith.spelling.commands import NO_WHEEL
 from envsmith.system.faults import parse_day
 from envsmith.system.settings import load_settings
 from envsmith.workflows.asking import Aim, Asked, named_aim, overlay
+
+if TYPE_CHECKING:
+    from envsmith.locks.lock import Lock
 
 
 def request_from(options: RequestOptions, where: TargetOptions) -> Request:
@@ -66,6 +71,16 @@ def asked_from(options: StackOptions) -> Asked:
         request = replace(request, leeway=replace(request.leeway, strict=True))
     altered = replace(request, options=recipe.request.options) != recipe.request
     return Asked(request=request, recipe=recipe, altered=altered)
+
+
+def asked_like(place: Path, options: StackOptions) -> tuple[Asked, "Lock"]:
+    """The request of the lock in that place, with the options laid over it, and that lock."""
+    from envsmith.workflows.sharing import lock_at, request_like
+
+    if options.what.project or options.named.recipe or options.named.target:
+        raise InputError("--from-lock says what to install already", hint="leave out --from and --recipe")
+    lock = lock_at(place, load_settings())
+    return Asked(request=_laid_over(request_like(lock, place), options.what)), lock
 
 
 def aims_from(asked: Asked, options: StackOptions, *, require_gpu: bool = False) -> list[Aim]:

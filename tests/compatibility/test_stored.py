@@ -10,7 +10,7 @@ import pytest
 from envsmith.system.settings import load_settings
 from tests.compatibility.interface import interface
 from tests.compatibility.make_fixtures import CHANNEL, serve_as_channel
-from tests.mirror import Mirror, Packages
+from tests.mirror import PYTHON, Mirror, Packages
 
 WHOLE_SETS = sorted(path.parent for path in Path(__file__).parent.glob("stored/*/interface.txt"))
 SHOW = "import os, pandas; print(pandas.__version__, os.environ['TF_CPP_MIN_LOG_LEVEL'])"
@@ -67,8 +67,8 @@ def test_the_config_reads_whole(stored, monkeypatch):
     }
 
 
-def test_the_lock_builds(envsmith, stored, tmp_path):
-    packages = Packages(tmp_path)
+def packages_in(stored, folder):
+    packages = Packages(folder)
     with zipfile.ZipFile(stored / "stored.pack") as pack:
         pack.extractall("unpacked")
     packages.files = {
@@ -76,7 +76,11 @@ def test_the_lock_builds(envsmith, stored, tmp_path):
     }
     for file in Path("unpacked/wheels").iterdir():
         packages.upload(file.name.partition("-")[0], file)
-    with Mirror(packages) as mirror:
+    return packages
+
+
+def test_the_lock_builds(envsmith, stored, tmp_path):
+    with Mirror(packages_in(stored, tmp_path)) as mirror:
         there = serve_as_channel(mirror, tmp_path)
         envsmith(
             "create", "--lock", stored / "locks/stored/laptop", "-p", "env", "--no-verify", env=there, code=0
@@ -95,3 +99,20 @@ def test_the_pack_builds_and_the_environments_record_still_owns_it(envsmith, sto
     for link in filter(Path.is_symlink, Path("env/lib").glob("python3.*")):
         link.unlink()  # The launcher in conftest.py made it, so `remove` would keep it as the user's.
     assert envsmith("remove", "./env", "--json", code=0).json["kept"] == []
+
+
+@pytest.mark.skipif(PYTHON != "3.11", reason="solving takes the lock's own Python")
+def test_the_environment_can_be_shown_and_changed(envsmith, stored, packages, tmp_path):
+    envsmith("create", "--pack", stored / "stored.pack", "-p", "env", "--no-verify", code=0)
+    shutil.rmtree("env/.envsmith")
+    shutil.copytree(stored / "environment", "env/.envsmith")
+    shown = envsmith("show", "./env", "--json", code=0).json
+    assert (shown["request"]["pip"], shown["request"]["conda"]) == (["pandas"], ["tool"])
+    assert shown["command"].startswith("envsmith create --") and not shown["drift"]["changed"]
+    packages.conda("tool", "1.0")
+    with Mirror(packages) as mirror:
+        there = {"env": serve_as_channel(mirror, tmp_path), "cwd": stored, "code": 0}
+        changed = envsmith("add", tmp_path / "env", "h5py", "--no-verify", "--json", **there).json
+    assert changed["changes"] == ["+ h5py 3.0.0"]
+    assert "pip: [pandas, h5py]\n" in (stored / "recipes/stored.yml").read_text()
+    envsmith("lock", "--all", "--check", cwd=stored, code=0)

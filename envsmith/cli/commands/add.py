@@ -34,13 +34,16 @@ def command(
     installed: Annotated[
         bool, Option("--installed", help="Adopt what pip or conda installed after the build.")
     ] = False,
+    kernelspec: Annotated[
+        bool, Option("--kernel", help="Add ipykernel, and register a Jupyter kernel.")
+    ] = False,
     options: ChangeOptions = ChangeOptions(),  # noqa: B008
 ) -> None:
     """Add packages to an environment and its lock, or change their versions. The stack stays as it is."""
     from envsmith.workflows.changing.adding import add
 
     wanted = [*(specs or ()), *(pip or ())]
-    if not (wanted or editable or conda or installed):
+    if not (wanted or editable or conda or installed or kernelspec):
         hint = "name a package, as in `envsmith add ENV tqdm`, or give --installed"
         raise InputError("there is nothing to add", hint=hint, code="bad-usage")
     flagged = {"-e": editable, "--conda": conda, "--channel": channel}
@@ -50,7 +53,10 @@ def command(
     ]
     wanted += [f"-e {each}" for each in editable or ()]
     run_change(
-        ["add", reference, *words, *["--installed"] * installed],
-        lambda current: add(current, wanted, conda or (), channel or (), installed=installed),
+        ["add", reference, *words, *["--installed"] * installed, *["--kernel"] * kernelspec],
+        lambda current: add(
+            current, wanted, conda or (), channel or (), installed=installed, kernelspec=kernelspec
+        ),
         options,
+        kernelspec=kernelspec,
     )

@@ -1,12 +1,13 @@
 """envsmith lock: write environment.yml and conda-lock.yml, or check them."""
 
+from dataclasses import replace
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
 from typer import Exit, Option
 
 from envsmith.cli import inputs, output, progress, resolutions
-from envsmith.cli.options import AsJson, NewName, StackOptions, grouped, output_option
+from envsmith.cli.options import AsJson, NewName, StackOptions, grouped, option, output_option
 from envsmith.errors import InputError
 from envsmith.system.files import from_here
 from envsmith.system.settings import load_settings
@@ -27,6 +28,10 @@ def command(
     options: StackOptions,
     folder: Annotated[Path | None, output_option("DIR", "Where to write; by default locks/NAME.")] = None,
     name: NewName = None,
+    other: Annotated[
+        Path | None,
+        option("--from-lock", "DIR", "Lock what this lock has for another target, keeping its pins."),
+    ] = None,
     check: Annotated[
         bool, Option("--check", help="Exit 1 if a lock is out of date. Writes nothing and works offline.")
     ] = False,
@@ -47,7 +52,7 @@ def command(
             "--check cannot be combined with --upgrade, which changes the lock", hint="give one of them"
         )
     locker = Locker(load_settings(), SILENT if check else progress.for_stderr(), upgrade=upgrade)
-    described = options != StackOptions()
+    described = options != StackOptions() or other is not None
     blank = not described and folder is None and name is None
     if everything and not blank:
         raise InputError("--all locks the recipes as they are written", hint="leave out the other options")
@@ -56,7 +61,11 @@ def command(
     elif check and folder and not described:
         reports = [lock_jobs.Report(label=folder.name, folder=folder, problems=examine_alone(folder))]
     else:
-        asked = inputs.asked_from(options)
+        if other:
+            asked, pins = inputs.asked_like(other, options)
+            locker = replace(locker, pins=None if upgrade else pins)
+        else:
+            asked = inputs.asked_from(options)
         aims = inputs.aims_from(asked, options, require_gpu=True)
         jobs = [
             lock_jobs.Job(

@@ -31,6 +31,8 @@ def command(reference: EnvironmentReference, as_json: AsJson = False) -> None:
 
 
 def _facts(shown: "Shown", reference: str) -> dict[str, list[str]]:
+    from envsmith.building.activation import usage
+
     environment, here, drift = shown.environment, shown.here, shown.drift
     commit = f", at commit {environment.commit[:12]}" if environment.commit else ""
     fits = [f"fits ({here.verdict})"]
@@ -46,6 +48,8 @@ def _facts(shown: "Shown", reference: str) -> dict[str, list[str]]:
     return {
         "name": [environment.name],
         "prefix": [str(environment.prefix)],
+        "Python": [str(environment.python)],
+        "in R": [usage(environment, named=True)["in R"]],
         "made by": [shown.command],
         "changed by": list(shown.later_commands),
         "recipe": [environment.recipe + commit] if environment.recipe else [],

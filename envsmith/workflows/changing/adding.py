@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import replace
 
+from envsmith.building.kernelspec import IPYKERNEL
 from envsmith.errors import InputError, Unsatisfiable
 from envsmith.locks.lock import Lock
 from envsmith.matrix.packaging import pypi_name
@@ -11,15 +12,23 @@ from envsmith.system.requirements import check_channel, check_conda, parse_pip
 from envsmith.workflows.changing.adopting import Stray
 from envsmith.workflows.changing.current import Current, Proposal
 from envsmith.workflows.changing.refusals import way_out
-from envsmith.workflows.changing.specs import Key, Spec, spec_of, versions_in, with_specs
+from envsmith.workflows.changing.specs import Key, Spec, is_called, spec_of, versions_in, with_specs
 
 
 def add(
-    current: Current, pip: Sequence[str], conda: Sequence[str], channels: Sequence[str], *, installed: bool
+    current: Current,
+    pip: Sequence[str],
+    conda: Sequence[str],
+    channels: Sequence[str],
+    *,
+    installed: bool,
+    kernelspec: bool,
 ) -> Proposal:
     request, lock = current.request, current.lock
     given = [spec_of("pypi", parse_pip(s).with_absolute_path(s.strip()), request, lock) for s in pip]
     given += [spec_of("conda", check_conda(spec).strip(), request, lock) for spec in conda]
+    if kernelspec and not any(is_called(each.key, IPYKERNEL) for each in (*current.specs, *given)):
+        given.append(Spec("pypi", IPYKERNEL, IPYKERNEL))
     adopted = [each for each in current.strays if installed and not any(map(each.spec.is_like, given))]
     for spec in given:
         _check_not_of_the_stack(spec, current)

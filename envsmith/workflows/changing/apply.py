@@ -10,6 +10,7 @@ from envsmith.building import journal, transaction
 from envsmith.building.amending import NeedsRebuild, check_amendable, stage
 from envsmith.building.environment import OWN_FOLDER, Environment
 from envsmith.building.installed import not_from_conda
+from envsmith.building.kernelspec import has_kernelspec, register_kernelspec
 from envsmith.building.origin import origin_path
 from envsmith.building.places import find_environment, is_writable
 from envsmith.building.project_code import changed_projects, note_code
@@ -49,11 +50,12 @@ class Changed:
     remarks: tuple[str, ...] = ()
     warnings: tuple[Note, ...] = ()
     findings: tuple[Finding, ...] = ()
+    kernelspec: str | None = None
 
     def to_json(self) -> Json:
         folder = self.lock_folder or self.environment.prefix / OWN_FOLDER
         return {
-            "environment": self.environment.to_json() | {"changed": self.changed},
+            "environment": self.environment.to_json() | {"changed": self.changed, "kernel": self.kernelspec},
             "stack": self.lock.stack.to_json(),
             "changes": list(self.changes),
             "lock": {"folder": str(folder), "changes": list(self.changes)},
@@ -75,6 +77,7 @@ class Changer:
     lock_folder: Path | None = None
     check: bool = True
     dry_run: bool = False
+    kernelspec: bool = False
 
     def change(self, prefix: Path, reference: str, propose: Callable[[Current], Proposal]) -> Changed:
         if not is_writable(prefix):
@@ -95,6 +98,11 @@ class Changer:
             except FailedChecks as error:
                 error.hint = _after_failed_checks(current, proposal.lock)
                 raise
+        # An environment's kernelspec names its release, which may have moved.
+        if not self.dry_run and (
+            self.kernelspec or (changed.lock.stack != old.stack and has_kernelspec(prefix))
+        ):
+            changed = replace(changed, kernelspec=register_kernelspec(changed.environment))
         if order is None:
             return changed
         built = Built(environment=changed.environment, findings=changed.findings, changed=True)
