@@ -3,6 +3,6 @@
 from collections.abc import Sequence
 
 
-def listed(words: Sequence[str]) -> str:
-    """As "a, b and c"."""
-    return " and ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))
+def listed(words: Sequence[str], conjunction: str = "and") -> str:
+    """Joins words as a sentence does: "a, b and c"."""
+    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -28,7 +28,11 @@ TOOLKIT = STORED / "0.1.0-gpu/locks/conda-toolkit/lab"
 def test_a_lock_is_refused_for_what_its_own_files_cannot_do(envsmith, target, reason):
     shutil.copytree(TOOLKIT, "my lock")
     answer = envsmith("resolve", "--lock", "my lock", *target.split(), "--json", code=3).json
-    assert (answer["verdict"], answer["stack"], answer["reasons"][0]["code"]) == ("incompatible", None, reason)
+    assert (answer["verdict"], answer["stack"], answer["reasons"][0]["code"]) == (
+        "incompatible",
+        None,
+        reason,
+    )
     for way in (each for each in answer["alternatives"] if each["kind"] != "source-build"):
         assert shlex.split(way["command"])[:4] == ["envsmith", "lock", "--from-lock", "my lock"]
 
@@ -47,7 +51,9 @@ def test_the_way_out_locks_for_that_gpu_and_keeps_the_other_pins(envsmith, mirro
     (way,) = envsmith("resolve", "--lock", "lock", "--gpu", "V100", "--json", code=3).json["alternatives"]
     add_cuda_wheels(mirror.packages, api.resolve(api.Request(tensorflow=CPU[1], python=CPU[3]), "V100").stack)
     locked = envsmith(*shlex.split(way["command"])[1:], "--json", code=0).json["lock"]
-    assert locked["changes"] and all(line.startswith(("+ nvidia-", "+ $", "- $")) for line in locked["changes"])
+    assert locked["changes"] and all(
+        line.startswith(("+ nvidia-", "+ $", "- $")) for line in locked["changes"]
+    )
     envsmith("resolve", "--lock", locked["folder"], "--gpu", "V100", code=0)
     assert not read_lock(Path("lock")).target.gpus
 

@@ -1,14 +1,14 @@
-"""The commands of a guide, each with the output that the guide shows for it."""
+"""The commands of a guide or of the README, each with the output that the guide shows for it."""
 
 import re
 
 from tests.manual.pages import blocks
 
-GUIDES = ("revive", "daily", "lab")
+GUIDES = ("../README.md", "guides/revive.md", "guides/daily.md", "guides/lab.md")
 
 
 def steps(guide):
-    session = "".join(blocks(f"guides/{guide}.md", "console"))
+    session = "".join(blocks(guide, "console"))
     return [tuple(step.split("\n", 1)) for step in re.split(r"(?m)^\$ ", session)[1:]]
 
 

@@ -5,6 +5,7 @@ import pytest
 
 from envsmith.cli.app import COMMANDS
 from tests.conftest import ROOT
+from tests.manual.guides import missing_from, steps
 from tests.manual.pages import PAGES
 from tests.manual.reference import reference
 
@@ -25,20 +26,18 @@ def test_bad_usage_is_one_json_object(envsmith):
 
 
 def test_the_readmes_refusal_is_what_is_printed(envsmith):
-    command, _, shown = re.search(r"```console\n\$ (.*?)```", (ROOT / "README.md").read_text("utf-8"), re.S)[
-        1
-    ].partition("\n")
-    assert (
-        envsmith(*shlex.split(command)[1:], "--platform", "linux-64", code=3).stdout.replace(
-            " --platform linux-64", ""
-        )
-        == shown
-    )
+    command, shown = steps("../README.md")[0]
+    printed = envsmith(*shlex.split(command)[1:], "--platform", "linux-64", code=3).stdout
+    assert missing_from(printed, shown) is None
 
 
 def test_links_between_pages_lead_somewhere():
-    for page in PAGES:
-        for target in re.findall(r"\]\(([^)#:]+)\)", page.read_text("utf-8")):
+    for page in (*PAGES, *ROOT.glob("docs/guides/*.md")):
+        for target, anchor in re.findall(r"\]\(([^)#:]*)#?([\w-]*)\)", page.read_text("utf-8")):
+            if anchor:
+                titles = re.findall(r"(?m)^#+ (.*)", (page.parent / (target or page.name)).read_text("utf-8"))
+                anchors = [re.sub(r"[^\w -]", "", title.lower()).replace(" ", "-") for title in titles]
+                assert anchor in anchors, f"{page.name}: {target}#{anchor}"
             assert (page.parent / target).exists(), f"{page.name}: {target}"
 
 

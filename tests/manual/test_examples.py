@@ -46,7 +46,7 @@ PROGRAMS = {
     "srun": f"echo '0: {SMI}'",
 }
 LACKING = r"has no cud|No candidates|no channel has|cannot be installed|failed its checks"
-NAMED = ("tf1.14-cuda10.0", "tf1.15-cuda10.0", "tf2.10-cuda11.2")
+NAMED = ("tf1.14-cuda10.0", "tf1.15-cuda10.0", "tf2.10-cuda11.2", "mine")
 
 
 def write(files, folder):

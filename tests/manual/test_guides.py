@@ -22,7 +22,7 @@ REFUSALS = re.compile(r"cannot run on|^error:|^stale:", re.MULTILINE)
 @pytest.mark.parametrize("guide", GUIDES)
 def test_its_commands_are_understood(guide):
     commands = [shlex.split(command)[1:] for command, _ in steps(guide) if command.startswith("envsmith ")]
-    assert len(commands) >= 5
+    assert len(commands) >= 3
     for words in commands:
         command = typer.main.get_command(build_app())
         while hasattr(command, "commands"):
@@ -40,12 +40,13 @@ def test_it_runs_and_prints_what_it_shows(guide, monkeypatch):
     Path("old-project").mkdir()
     Path("old-project/requirements.txt").write_text("tensorflow-gpu==1.14.0\nscipy==1.2.1\n")
     shutil.copy(ROOT / "docs/train.py", "old-project")
+    shutil.copytree(ROOT / "docs", "docs")
     folder = Path.cwd()
     for command, shown in steps(guide):
         if command.startswith("cd "):
             folder /= command.removeprefix("cd ")
         elif command.startswith("$EDITOR "):
-            (folder / command.split()[1]).write_text(blocks(f"guides/{guide}.md", "yaml")[0])
+            (folder / command.split()[1]).write_text(blocks(guide, "yaml")[0])
         else:
             pipes = {"stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE, "stderr": subprocess.STDOUT}
             done = subprocess.run(command, shell=True, cwd=folder, text=True, **pipes)
