@@ -15,7 +15,7 @@ from packaging.utils import canonicalize_name
 from envsmith.building.inventory import recorded_files
 from envsmith.building.journal import STAGED
 from envsmith.building.layout import Layout
-from envsmith.building.pypi_install import PypiInstaller, redact_origins
+from envsmith.building.pypi_install import PypiInstaller, check_local_packages, redact_origins
 from envsmith.locks.lock import Lock
 from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.frameworks import framework_named
@@ -89,6 +89,7 @@ def stage(
     staged = replace(layout, prefix=work / STAGED)
     wanted = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi if each.name in names)
     if wanted:
+        check_local_packages(replace(lock, pypi=wanted))
         installer = _Staging(
             replace(lock, pypi=wanted),
             _Staged(staged.prefix, layout.platform, layout.python_version),

@@ -5,11 +5,12 @@ from pathlib import Path
 
 from envsmith.matrix.frameworks import Framework
 from envsmith.model import Finding
+from envsmith.system.prose import listed
 from envsmith.verifying import together
 from envsmith.verifying.habits import habits_of
 from envsmith.verifying.late_parts import part_findings
 from envsmith.verifying.probing import CHECK_SECONDS, NO_DRIVER, Step, run_probe
-from envsmith.verifying.subject import Subject, listed, naming
+from envsmith.verifying.subject import Subject, naming
 
 _REBUILD = "build the environment again with `envsmith create`"
 

@@ -12,11 +12,12 @@ from envsmith.model import Finding, Gpu, Target
 from envsmith.resolver import kernels
 from envsmith.resolver.compilers import shares_runtime
 from envsmith.resolver.rules.driver import driver_platform
+from envsmith.system.prose import listed
 from envsmith.system.versions import at_least, numbers
 from envsmith.verifying.cpu import remaining
 from envsmith.verifying.extension_files import Extension, ExtensionFile
 from envsmith.verifying.probing import CHECK_SECONDS, NO_DRIVER, run_probe
-from envsmith.verifying.subject import Subject, listed
+from envsmith.verifying.subject import Subject
 
 _FROM_SOURCE = (
     "install a wheel of it that was built for this release and CUDA, or compile it: "

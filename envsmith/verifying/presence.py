@@ -6,9 +6,9 @@ from dataclasses import replace
 from envsmith.matrix.load import Matrix
 from envsmith.model import Finding, Request, Target
 from envsmith.spelling.remedies import way_out
+from envsmith.system.prose import listed
 from envsmith.verifying.installation import Installation
 from envsmith.verifying.installed_build import InstalledBuild, read_build
-from envsmith.verifying.subject import listed
 
 
 def builds_to_check(

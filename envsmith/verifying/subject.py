@@ -56,8 +56,3 @@ def naming(subject: Subject, findings: Iterable[Finding], among: Sequence[Subjec
         else replace(each, message=f"{title}: {each.message}")
         for each in findings
     ]
-
-
-def listed(words: Sequence[str], conjunction: str = "and") -> str:
-    """Joins words as a sentence does: "a, b and c"."""
-    return f" {conjunction} ".join(filter(None, (", ".join(words[:-1]), *words[-1:])))

@@ -4,9 +4,10 @@ from collections.abc import Iterator, Sequence
 from dataclasses import replace
 
 from envsmith.model import Finding
+from envsmith.system.prose import listed
 from envsmith.system.versions import at_least
 from envsmith.verifying.probing import NO_DRIVER, Step, run_together
-from envsmith.verifying.subject import Subject, listed
+from envsmith.verifying.subject import Subject
 
 ON_THE_CPU, ON_A_GPU = ("train", "libraries"), ("list", "convolution")
 _DOING = {
