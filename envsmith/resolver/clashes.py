@@ -7,7 +7,8 @@ from envsmith.matrix.curated import for_release
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Build
 from envsmith.model import Note
-from envsmith.resolver.plan import Plan, least_cuda
+from envsmith.resolver.library_choice import least_cuda
+from envsmith.resolver.plan import Plan
 from envsmith.system.versions import at_least, numbers
 
 

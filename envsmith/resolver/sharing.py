@@ -7,7 +7,8 @@ from envsmith.matrix.load import Matrix
 from envsmith.matrix.rows import Bundle
 from envsmith.model import Registry, Target
 from envsmith.resolver.clashes import is_sealed, major
-from envsmith.resolver.plan import Plan, choose_libraries, least_cuda, lent
+from envsmith.resolver.library_choice import choose_libraries, least_cuda
+from envsmith.resolver.plan import Plan, lent
 from envsmith.system.versions import at_least, numbers
 
 _COMPILER = re.compile(r"-(nvcc|nvvm|crt)\b")

@@ -17,7 +17,8 @@ from envsmith.resolver import wishes
 from envsmith.resolver.bridges import base_requirements
 from envsmith.resolver.evidence import evidence_of, proofs_of, proven_on
 from envsmith.resolver.kernels import fit
-from envsmith.resolver.plan import Plan, cudnn_floor, glibc_needed, lent
+from envsmith.resolver.library_choice import cudnn_floor, glibc_needed
+from envsmith.resolver.plan import Plan, lent
 from envsmith.resolver.rules.code import own_groups
 from envsmith.resolver.rules.driver import driver_platform, oldest_driver
 from envsmith.resolver.rules.field import known_issues

@@ -6,7 +6,6 @@ from datetime import date
 from functools import cache
 from itertools import combinations
 
-from envsmith.errors import InputError
 from envsmith.matrix.load import Matrix
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Note, Request, Target
@@ -16,6 +15,7 @@ from envsmith.resolver.judgement import Judgement, judge, judge_plan, judge_rele
 from envsmith.resolver.plan import Plan
 from envsmith.resolver.sharing import share
 from envsmith.resolver.stacks import cutoff_of
+from envsmith.resolver.wishes import flavor_among
 from envsmith.system.versions import at_least, numbers
 
 Team = tuple[Judgement, ...]
@@ -24,11 +24,8 @@ Team = tuple[Judgement, ...]
 
 def parts_of(request: Request, matrix: Matrix) -> dict[str, Request]:
     """A request for each framework alone. The flavor goes to those that have it, the wheel to the first."""
-    flavor = (request.flavor or "none").strip().lower()
+    flavor = flavor_among(request, [each for name in request.releases for each in matrix.of(name).flavors])
     having = [name for name in request.releases if flavor in matrix.of(name).flavors]
-    if flavor != "none" and not having:
-        known = ", ".join(each for name in request.releases for each in matrix.of(name).flavors)
-        raise InputError(f'--flavor: there is no "{request.flavor}"', hint=f"the flavors are {known}")
     return {
         name: replace(
             request.only(name),

@@ -90,12 +90,14 @@ def is_one_release(text: str) -> bool:
 
 
 def flavor_of(request: Request, matrix: Matrix) -> str | None:
+    return flavor_among(request, list(matrix.flavors))
+
+
+def flavor_among(request: Request, known: list[str]) -> str | None:
     name = (request.flavor or "none").strip().lower()
-    if name != "none" and name not in matrix.flavors:
-        raise InputError(
-            f'--flavor: there is no "{request.flavor}"',
-            hint=f"the flavors are {', '.join(matrix.flavors)}" if matrix.flavors else "leave it out",
-        )
+    if name != "none" and name not in known:
+        hint = f"the flavors are {', '.join(known)}" if known else "leave it out"
+        raise InputError(f'--flavor: there is no "{request.flavor}"', hint=hint)
     return None if name == "none" else name
 
 

@@ -10,7 +10,7 @@ import pytest
 from envsmith.hardware.target import find_target
 from envsmith.matrix.store import read_rows, shipped_folder
 from envsmith.model import Gpu, Request, Target
-from envsmith.resolver.plan import cudnn_floor, meets, supplies
+from envsmith.resolver.library_choice import cudnn_floor, meets, supplies
 from envsmith.resolver.resolve import resolve
 from envsmith.resolver.stacks import with_evidence
 from envsmith.system.versions import numbers, series, within

@@ -6,7 +6,8 @@ from envsmith.matrix.load import Matrix
 from envsmith.matrix.platforms import is_arm, is_windows
 from envsmith.matrix.rows import Build
 from envsmith.model import Note, Target
-from envsmith.resolver.plan import Plan, glibc_needed
+from envsmith.resolver.library_choice import glibc_needed
+from envsmith.resolver.plan import Plan
 from envsmith.system.versions import at_least, within
 
 

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from envsmith.matrix.load import Matrix
 from envsmith.model import Note, Target
-from envsmith.resolver.plan import Plan, meets, supplies
+from envsmith.resolver.library_choice import meets, supplies
+from envsmith.resolver.plan import Plan
 
 
 def are_supplied(plan: Plan, target: Target, matrix: Matrix) -> Iterator[Note | str]:
