@@ -28,7 +28,7 @@ def cudnn_floor(build: Build, matrix: Matrix) -> str | None:
     return max((floor for floor in floors if within(floor, build.cudnn.partition(".")[0])), key=numbers)
 
 
-def _cudnn_kernels(cudnn: Bundle) -> dict[str, Group]:
+def cudnn_kernels(cudnn: Bundle) -> dict[str, Group]:
     # cuDNN opens its own parts at run time, so all of them count.
     return kernels.loaded_kernels(cudnn, cudnn.libraries)
 
@@ -58,7 +58,7 @@ def choose_libraries(
         return fits.count(None), too_new, fits.count("ptx")
 
     def cudnn_rank(cudnn: Bundle) -> tuple[int, ...]:
-        groups = _cudnn_kernels(cudnn)
+        groups = cudnn_kernels(cudnn)
         newest = kernels.code_range(groups.values())[1]
         return *faults(cudnn, groups), len({gpu for gpu in gpus if gpu > newest}), not cudnn.confirmed
 

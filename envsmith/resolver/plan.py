@@ -12,6 +12,7 @@ from envsmith.model import Request, Target
 from envsmith.resolver import kernels, wishes
 from envsmith.resolver.bridges import base_builds
 from envsmith.resolver.library_choice import (
+from envsmith.resolver.library_choice import cudnn_kernels
     choose_libraries,
     cudnn_floor,
     glibc_needed,
@@ -50,7 +51,7 @@ class Plan:
     def library_kernels(self) -> dict[str, Group]:
         names = self.build.toolkit_names if self.build else []
         found = kernels.loaded_kernels(self.toolkit, names) if self.toolkit else {}
-        return found | (_cudnn_kernels(self.cudnn) if self.cudnn else {})
+        return found | (cudnn_kernels(self.cudnn) if self.cudnn else {})
 
 
 def make_plan(version: str, request: Request, target: Target, matrix: Matrix) -> Plan:
