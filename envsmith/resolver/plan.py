@@ -12,9 +12,9 @@ from envsmith.model import Request, Target
 from envsmith.resolver import kernels, wishes
 from envsmith.resolver.bridges import base_builds
 from envsmith.resolver.library_choice import (
-from envsmith.resolver.library_choice import cudnn_kernels
     choose_libraries,
     cudnn_floor,
+    cudnn_kernels,
     glibc_needed,
 )
 from envsmith.resolver.variants import best_first
