@@ -20,6 +20,7 @@ from envsmith.model import Capability, Gpu, Platform, Target
 _MOST_MATCHES = 200
 _CONTEXT = 200
 _OF_PROSE = "^"
+_SMI = "| NVIDIA-SMI "
 
 
 class _Sighting(NamedTuple):
@@ -39,14 +40,15 @@ class Sightings:
 
     def read(self, piece: Piece) -> None:
         for word, pattern in self._patterns:
-            is_worth_trying = piece.number == 0 if word == _OF_PROSE else word in piece.squeezed
-            if len(self.matches[pattern]) < _MOST_MATCHES and is_worth_trying:
+            if len(self.matches[pattern]) >= _MOST_MATCHES or not piece.may_match(pattern):
+                continue
+            if piece.number == 0 if word == _OF_PROSE else word in piece.squeezed:
                 for found in islice(re.finditer(pattern, piece.text), _MOST_MATCHES):
                     before = piece.text[max(found.start() - _CONTEXT, 0) : found.start()].rpartition("\n")[2]
                     after = piece.text[found.end() : found.end() + _CONTEXT].partition("\n")[0]
                     line = shown(" ".join(found[0][:2000].split()))
                     self.matches[pattern].append((found.groupdict(), line, is_advice(before, after)))
-        if self.smi is None and (start := piece.text.find("| NVIDIA-SMI ")) >= 0:
+        if self.smi is None and piece.may_match(re.escape(_SMI)) and (start := piece.text.find(_SMI)) >= 0:
             with suppress(InputError):
                 self.smi = parse_machine(piece.text[start : start + 20_000], "the log")
 

@@ -47,7 +47,7 @@ def read_log(stream: BinaryIO, candidates: Sequence[str]) -> Log:
                 contexts[pattern].read(piece)
         for name in candidates:
             failed_at[name] = max(failed_at[name], failing[name].last_in(piece))
-            mentions[name] += sum(map(piece.squeezed.count, rows[name].words))
+            mentions[name] += sum(map(piece.count, rows[name].words))
 
     # What people say of an error counts only where the text has no error of its own.
     errors = (row for name in candidates for row in rows[name].signatures if row.severity == "error")
