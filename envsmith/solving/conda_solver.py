@@ -1,16 +1,18 @@
 """Solving conda packages as of a release's own time."""
 
 import bisect
+import json
 import re
 import time
 from collections.abc import Iterable, Sequence
 from contextlib import suppress
 from datetime import date
+from functools import cache
 
 from envsmith.errors import DownloadError, SolveError
 from envsmith.locks.lock import CondaPackage
 from envsmith.matrix.packaging import pypi_name
-from envsmith.solving.recent import is_recent, note_asked
+from envsmith.solving.recent import is_recent, keep_answer, note_asked, recent_answer
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.tools.rattler.repodata import CondaVersion, Record, Repodata, name_of
@@ -64,27 +66,33 @@ class CondaSolver:
         urls = {package.url for package in kept}
         preferred = [record for record in self.records({each.name for each in kept}) if record.url in urls]
         solution = self.solve(specs, constraints, preferred)
-        asked = [name_of(spec) for spec in specs]
-        settled = {"python", "pip"}
-        ceilings = list(constraints)
+        # The search takes a solve for each Python package. Any new package would show in the first solve.
+        newest = sorted(redact(record.url) for record in solution)
+        question = ("ceilings", str(day), self._virtual, specs, constraints, sorted(urls), newest)
+        if answer := recent_answer(self._settings, *question):
+            with suppress(ValueError, SolveError):
+                ceilings = json.loads(answer)
+                return self.solve(specs, [*constraints, *ceilings], preferred) if ceilings else solution
+
+        @cache
+        def attempt(*ceilings: str) -> list[Record] | None:
+            try:
+                return self.solve(specs, [*constraints, *ceilings], preferred)
+            except SolveError:
+                return None
+
+        asked, settled = [name_of(spec) for spec in specs], {"python", "pip"}
+        ceilings, solved_with = [], []
         while day and (aging := _next_to_age(solution, asked, settled, urls)):
-            name = aging.name.normalized
-            settled.add(name)
-            candidates = self._versions_from(day, aging)
-
-            def attempt(ceiling: CondaVersion, name: str = name) -> list[Record] | None:
-                try:
-                    return self.solve(specs, [*ceilings, f"{name} <={ceiling}"], preferred)
-                except SolveError:
-                    return None
-
+            settled.add(name := aging.name.normalized)
+            steps = [f"{name} <={version}" for version in self._versions_from(day, aging)]
             index = 0
-            if len(candidates) > 1:
-                if not (older := attempt(candidates[0])):
-                    index = bisect.bisect_left(candidates[:-1], True, 1, key=lambda v: bool(attempt(v)))
-                    older = attempt(candidates[index])
-                solution = older or solution
-            ceilings.append(f"{name} <={candidates[index]}")
+            if len(steps) > 1 and not attempt(*ceilings, steps[0]):
+                index = bisect.bisect_left(steps[:-1], True, 1, key=lambda s: bool(attempt(*ceilings, s)))
+            ceilings.append(steps[index])
+            if len(steps) > 1 and (older := attempt(*ceilings)):
+                solution, solved_with = older, list(ceilings)
+        keep_answer(self._settings, *question, answer=json.dumps(solved_with))
         return solution
 
     def _versions_from(self, day: date, chosen: Record) -> list[CondaVersion]:

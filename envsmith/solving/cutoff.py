@@ -11,6 +11,7 @@ from packaging.utils import canonicalize_name
 from packaging.version import Version
 
 from envsmith.solving.index_pages import releases
+from envsmith.solving.listings import read_ahead
 from envsmith.system.settings import Settings
 
 SETTLING = timedelta(days=30)
@@ -23,6 +24,7 @@ class Cutoff:
     ) -> None:
         self.day = day
         self.lifted = dict(lifted)
+        self._settings = settings
         self._releases = partial(releases, python=python, settings=settings)
 
     def matching(self, name: str, specifier: SpecifierSet) -> dict[Version, date | None]:
@@ -51,6 +53,13 @@ class Cutoff:
         if current := self.lifted.get(name, self.day):
             days = [day for day in map(self._releases(name).get, versions) if day and day >= current]
             self.lifted |= {name: min(days) + SETTLING} if days else {}
+
+    def lift_for_tool(self, tool: Requirement) -> None:
+        """Lifts it a year at a time until the build tool can be had, as failed builds would."""
+        read_ahead([tool], self._settings)
+        first = min(filter(None, self.matching(tool.name, tool.specifier).values()), default=None)
+        while first and (current := self.lifted.get(tool.name, self.day)) and first >= current:
+            self.lift_further(tool.name, by_year=True)
 
     def lift_further(self, name: str, *, by_year: bool = False) -> bool:
         """Lifts it to the next day that another package has, or else by a year. False if none is left.

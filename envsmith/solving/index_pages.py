@@ -1,18 +1,19 @@
 """Which versions of a package the index has for a Python and a platform."""
 
 import re
-from contextlib import suppress
 from datetime import date
+from functools import cache
+from typing import Literal
 
 from packaging.requirements import Requirement
 from packaging.specifiers import InvalidSpecifier, SpecifierSet
-from packaging.utils import InvalidWheelFilename, canonicalize_name, parse_wheel_filename
-from packaging.version import InvalidVersion, Version
+from packaging.tags import Tag, parse_tag
+from packaging.version import Version
 
 from envsmith.matrix.tags import read_tags
 from envsmith.model import Platform
+from envsmith.solving.listings import listing
 from envsmith.solving.recent import is_recent, note_asked
-from envsmith.system.package_index import index_files
 from envsmith.system.settings import Settings
 from envsmith.system.versions import at_least
 
@@ -23,60 +24,70 @@ def releases(name: str, python: str, settings: Settings) -> dict[Version, date |
 
 
 def _releases(name: str, python: str, settings: Settings) -> dict[Version, date | None]:
-    days: dict[Version, date | None] = {}
-    for file in sorted(index_files(name, settings), key=lambda each: str(each.upload_time), reverse=True):
-        # Old releases have !=3.0* and >=3.6.*, which packaging refuses and uv reads as they were meant.
-        pythons = re.sub(
-            r"([<>]=?\s*[\d.]*\d)\.\*", r"\1", re.sub(r"(?<=\d)\*", ".*", file.requires_python or "")
-        )
-        with suppress(InvalidSpecifier, InvalidVersion):
-            if f"{python}.99" in SpecifierSet(pythons):
-                days[Version(file.version or "")] = file.upload_time.date() if file.upload_time else None
-    return days
+    found: dict[Version, date | None] = {}
+    for version, files in listing(name, settings).items():
+        if days := [day for _, pythons, day in files if _allows(pythons, python)]:
+            found[version] = date.fromisoformat(min(filter(None, days))) if any(days) else None
+    return found
+
+
+@cache
+def _allows(pythons: str, python: str) -> bool:
+    # Old releases have !=3.0* and >=3.6.*, which packaging refuses and uv reads as they were meant.
+    pythons = re.sub(r"([<>]=?\s*[\d.]*\d)\.\*", r"\1", re.sub(r"(?<=\d)\*", ".*", pythons))
+    try:
+        return f"{python}.99" in SpecifierSet(pythons)
+    except InvalidSpecifier:
+        return False
 
 
 def installable(
     name: str, python: str, platform: Platform, settings: Settings, *, only_wheels: bool = False
 ) -> list[Version]:
     """Oldest first. Leaves out versions with wheels only for other Pythons, which would need a compiler."""
-    sources, wheels, compiled = set(), set(), set()
-    for file in index_files(name, settings):
-        with suppress(InvalidVersion, InvalidWheelFilename):
-            if file.package_type != "wheel":
-                sources.add(Version(file.version or ""))
-                continue
-            _, version, _, tags = parse_wheel_filename(file.filename)
-            platforms, built_for, _ = read_tags(tags)
-            stable = any(tag.abi == "abi3" for tag in tags) and at_least(python, built_for or "0")
-            if platform not in platforms:
-                continue
-            if stable or built_for == python or any(tag.interpreter.startswith("py3") for tag in tags):
-                wheels.add(version)
-            elif built_for:
-                compiled.add(version)
-    known, sources = releases(name, python, settings), set() if only_wheels else sources - compiled
-    return sorted(version for version in wheels | sources if version in known)
+    files = listing(name, settings)
+
+    def can_be_installed(version: Version) -> bool:
+        kinds = {_kind(tags, python, platform) for tags, _, _ in files[version]}
+        return "wheel" in kinds or (not only_wheels and "source" in kinds and "other Python" not in kinds)
+
+    return sorted(filter(can_be_installed, releases(name, python, settings)))
+
+
+@cache
+def _kind(tags: str, python: str, platform: Platform) -> Literal["source", "wheel", "other Python"] | None:
+    if not tags:
+        return "source"
+    built = _built_for(tags, platform)
+    for tag, own in built:
+        stable = tag.abi == "abi3" and at_least(python, own or "0")
+        if stable or own == python or tag.interpreter.startswith("py3"):
+            return "wheel"
+    return "other Python" if any(own for _, own in built) else None
+
+
+@cache
+def _built_for(tags: str, platform: Platform) -> list[tuple[Tag, str | None]]:
+    """Each of a wheel's tags for this platform, with its Python. One wheel may be for cp35.cp36.cp37."""
+    try:
+        read = {tag: read_tags([tag]) for tag in parse_tag(tags)}
+    except ValueError:
+        return []
+    return [(tag, python) for tag, (platforms, python, _) in read.items() if platform in platforms]
 
 
 def has_wheels(name: str, version: str, platform: Platform, settings: Settings) -> bool:
     """For this platform, whatever their Python and glibc."""
     if is_recent(settings, "no wheels", name, version, platform):
         return False
-    for file in index_files(name, settings):
-        with suppress(InvalidWheelFilename):
-            _, found, _, tags = parse_wheel_filename(file.filename)
-            platforms, python, _ = read_tags(tags)
-            if found == Version(version) and platform in platforms and python:
-                return True
+    for tags, _, _ in listing(name, settings).get(Version(version), ()):
+        if any(python for _, python in _built_for(tags, platform)):
+            return True
     note_asked(settings, "no wheels", name, version, platform)
     return False
 
 
 def offers_wheels(pin: Requirement, platform: Platform, settings: Settings) -> bool:
     """Whether the package came as a wheel for this platform at the time of that pin."""
-    for file in index_files(canonicalize_name(pin.name), settings):
-        with suppress(InvalidWheelFilename):
-            _, version, _, tags = parse_wheel_filename(file.filename)
-            if version in pin.specifier and platform in read_tags(tags)[0]:
-                return True
-    return False
+    pinned = (files for version, files in listing(pin.name, settings).items() if version in pin.specifier)
+    return any(_built_for(tags, platform) for files in pinned for tags, _, _ in files)

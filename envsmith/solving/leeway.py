@@ -7,7 +7,6 @@ where it was as still solves.
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import ThreadPoolExecutor
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
@@ -91,10 +90,6 @@ class Relaxer:
                 yield _Pin(spec, "pypi", name, Requirement(spec), spec)
 
     def run(self) -> Lock:
-        # The answers are kept, so asking for all at once saves waiting for each in turn.
-        from_pypi = [pin.name for pin in self._pins if pin.registry == "pypi"]
-        with ThreadPoolExecutor(8) as pool:
-            list(pool.map(lambda name: self._versions("pypi", name), from_pypi))
         for pin in self._pins:
             self._check_available(pin)
         lock = self._loosen()
@@ -156,9 +151,9 @@ class Relaxer:
         elif pin.original in self._known:
             pin.set_free(self._known[pin.original].why)
         elif not self._versions(pin.registry, pin.name) and self._may_go(pin):
-            pin.spec, pin.why = None, f"no version of it can be had from {where} for this Python"
+            pin.spec, pin.why = None, f"no version of it was found on {where} for this Python"
         elif pin.wanted.specifier and not has(pin.registry, pin.name):
-            pin.set_free(f"that version cannot be had from {where} for this Python")
+            pin.set_free(f"that version was not found on {where} for this Python")
 
     def _avoid_source(self, pin: _Pin) -> None:
         """The nearest wheel, or else conda's build, which brings its libraries."""

@@ -2,9 +2,8 @@
 
 import re
 from concurrent.futures import ThreadPoolExecutor
-from contextlib import suppress
 from dataclasses import dataclass
-from functools import reduce
+from functools import partial, reduce
 from operator import and_
 from pathlib import Path
 
@@ -34,7 +33,7 @@ from envsmith.solving.stubs import stub_constraints
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
-from envsmith.tools.uv import cutoff_arguments
+from envsmith.tools.uv import DEFAULT_BACKEND, cutoff_arguments
 
 _MOST_LIFTS = 100
 _BUILD_TOOLS = ("setuptools", "wheel")
@@ -104,6 +103,10 @@ class PypiSolver:
         self._wheels_only = self._freed | unbuilt.keys()
         companions = filter(self._holds, map(Requirement, stack.companions))
         self._limits = [*map(Requirement, stack.bounds), *companions]
+        self._of_project = original is not None
+        if freed:
+            # A pin that has moved past the cut-off would otherwise cost a failed solve.
+            self.cutoff.lift_for(self.wanted, self._limits)
         # uv would overrule the user's own pin too, without a word.
         bridge, pinned = bridge_of(stack.build), {name for name, specifier in now.items() if specifier}
         overruled = set(bridge.overrules) - pinned if bridge and users else set()
@@ -155,6 +158,9 @@ class PypiSolver:
         unlistable |= {each.name for each in packages if not each.from_index and each.kind != "url"}
         overruled = {each.name for each in self._overrides}
         beyond_pip = self.with_dependents(unlistable | overruled, packages, python)
+        if self.cutoff.day and any(package.kind == "sdist" for package in packages):
+            # A source that was in uv's cache needed no build here, but it will on another machine.
+            self.cutoff.lift_for_tool(Requirement(DEFAULT_BACKEND))
         return PypiSolution(
             packages=everything,
             sizes={each.name: size for each, size in found} | ({base.wheel.name: base.size} if base else {}),
@@ -201,18 +207,34 @@ class PypiSolver:
         return base
 
     def _attempt(self, python: str, from_conda: dict[str, str]) -> list[tuple[PypiPackage, int]]:
-        if is_recent(self._settings, "listing", self._stack.build.distribution):
-            with suppress(ToolError):
-                found = self._solve_once(python, "--offline")
-                if all(self._is_recent(package) for package, _ in found):
-                    return found
         for attempt in range(1, _MOST_LIFTS + 1):
             try:
-                found = self._solve_once(python)
-                break
+                return self._from_cache(python) or self._from_index(python)
             except ToolError as error:
                 if not self._lift(error.report, first=attempt == 1) or attempt == _MOST_LIFTS:
                     raise self._explain(error, from_conda) from None
+        raise AssertionError("the last attempt returns or raises")
+
+    def _from_cache(self, python: str) -> list[tuple[PypiPackage, int]] | None:
+        """The answer without the network, if the index gave all that it rests on some minutes ago."""
+        if not is_recent(self._settings, "listing", self._stack.build.distribution):
+            return None
+        try:
+            found = self._solve_once(python, "--offline")
+        except ToolError as error:
+            # A project's pins take many solves, most of which fail. A failure may only mean that the cache
+            # lacks a file, so it counts only if the index has led to the very same one.
+            if self._of_project and is_recent(self._settings, *_conflict(error)):
+                raise
+            return None
+        return found if all(self._is_recent(package) for package, _ in found) else None
+
+    def _from_index(self, python: str) -> list[tuple[PypiPackage, int]]:
+        try:
+            found = self._solve_once(python)
+        except Unsatisfiable as error:
+            note_asked(self._settings, *_conflict(error))
+            raise
         for package, _ in found:
             note_asked(self._settings, "listing", package.name)
         return found
@@ -267,7 +289,7 @@ class PypiSolver:
         return True
 
     def _lift(self, report: Report, *, first: bool) -> bool:
-        """Moves the cut-off where that may mend a failure. Returns whether to try again."""
+        """Moves the cut-off to a later day where that may fix a failure. Returns whether to try again."""
         if self.cutoff.day and report.lacks_dates:
             message = (
                 "The package index does not say when its files were uploaded, so the newest versions within "
@@ -309,10 +331,14 @@ class PypiSolver:
             return names
         pins = [f"{each.name}=={each.version}\n" for each in packages if each.from_index]
         (self._scratch / "graph.txt").write_text("".join(pins), encoding="utf-8")
+        graph = partial(self._compile, python, "--output-file", "graph.txt", "--annotation-style", "line")
         try:
-            users = self._compile(python, "--output-file", "graph.txt", "--annotation-style", "line")
-        except ToolError as error:
-            raise self._explain(error, {}) from None
+            users = graph("--offline")  # These packages have just been solved, so the cache has them.
+        except ToolError:
+            try:
+                users = graph()
+            except ToolError as error:
+                raise self._explain(error, {}) from None
         # NVIDIA's wheels accept any version of one another.
         users = {
             name: {each for each in those if not each.startswith("nvidia-")} for name, those in users.items()
@@ -346,3 +372,8 @@ class PypiSolver:
         elif error.report.lacks_versions:
             hint += "; an index that answers with a login page seems to have none"
         return Unsatisfiable("\n".join(lines), error.report, hint=hint, code=error.code)
+
+
+def _conflict(error: ToolError) -> tuple[object, ...]:
+    """All that is read from a failure, to tell whether two are the same."""
+    return "conflict", error.message, error.report.too_new, error.report.lacks_dates

@@ -9,6 +9,7 @@ import time
 from pathlib import Path
 
 from envsmith.locks.inputs import digest
+from envsmith.system.files import write_text
 from envsmith.system.settings import Settings
 
 _SECONDS = 600
@@ -27,6 +28,18 @@ def note_asked(settings: Settings, *question: object) -> None:
     with contextlib.suppress(OSError):
         (mark := _mark(settings, question)).parent.mkdir(parents=True, exist_ok=True)
         mark.touch()
+
+
+def recent_answer(settings: Settings, *question: object) -> str | None:
+    with contextlib.suppress(OSError, UnicodeError):
+        if is_recent(settings, *question):
+            return _mark(settings, question).read_text(encoding="utf-8")
+    return None
+
+
+def keep_answer(settings: Settings, *question: object, answer: str) -> None:
+    with contextlib.suppress(OSError):
+        write_text(_mark(settings, question), answer)
 
 
 def _mark(settings: Settings, question: tuple[object, ...]) -> Path:

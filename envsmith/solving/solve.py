@@ -3,7 +3,7 @@
 import tempfile
 from collections.abc import Callable
 from dataclasses import replace
-from functools import partial
+from functools import cache, partial
 from pathlib import Path
 
 from packaging.requirements import Requirement
@@ -29,8 +29,10 @@ from envsmith.solving.conda_solver import locked, python_distributions
 from envsmith.solving.index_pages import installable
 from envsmith.solving.interpreter import solver_python
 from envsmith.solving.leeway import Relaxer
+from envsmith.solving.listings import import_reader_meanwhile, read_ahead
 from envsmith.solving.pypi_requirements import index_requirements, user_requirements
 from envsmith.solving.pypi_solver import PypiSolution, PypiSolver
+from envsmith.solving.recent import is_recent
 from envsmith.solving.twins import Twins
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.once import Once
@@ -77,16 +79,21 @@ def solve_lock(
             try:
                 return solve_with(settings)
             except SolveError as error:
-                # What a channel lacked some minutes ago may be there now.
-                if not (settings.reuse_answers and error.code in _CONDA_FAILURES):
+                # What a server lacked some minutes ago may be there now. Only a project's solve takes
+                # a conflict on PyPI from the cache, as any other has asked the index again by now.
+                of_project = request.leeway and error.code == "pip-conflict"
+                if not (settings.reuse_answers and (of_project or error.code in _CONDA_FAILURES)):
                     raise
                 return solve_with(replace(settings, reuse_answers=False))
 
     def solve_with(settings: Settings) -> Lock:
+        if not (settings.pypi_index or is_recent(settings, "listing", stack.build.distribution)):
+            import_reader_meanwhile()
         conda = CondaRequest(request, stack, target, settings, previous)
 
         solve = partial(_solve, resolution, conda, previous, settings, progress)
 
+        @cache
         def versions(registry: Registry, package: str) -> list[Version]:
             if registry == "conda":
                 return conda.versions(package)
@@ -94,6 +101,7 @@ def solve_lock(
             return installable(package, stack.python, target.platform, settings, only_wheels=failed)
 
         if request.leeway:
+            read_ahead(index_requirements(user_requirements(request)), settings)
             known = list(clashes(request, stack, matrix))
             return Relaxer(request, solve, versions, Twins(conda, settings), known).run()
         return solve(request)

@@ -12,6 +12,7 @@ from packaging.utils import canonicalize_name
 from envsmith.matrix.packaging import conda_renames
 from envsmith.solving.conda_request import CondaRequest
 from envsmith.solving.conda_solver import python_distributions
+from envsmith.solving.recent import keep_answer, recent_answer
 from envsmith.system.http import download, open_session
 from envsmith.system.package_index import index_files
 from envsmith.system.settings import Settings
@@ -43,9 +44,16 @@ class Twins:
         records = [each for each in self._conda.records(name) if python_distributions([each])]
         if not (small := [each for each in records if (each.size or 0) <= _LARGEST]):
             return None
-        recipe = self._recipe(max(small, key=lambda each: each.version), self._conda.channels)
+        newest = max(small, key=lambda each: each.version)
+        if (twin := recent_answer(self._settings, "twin", newest.url)) is None:
+            twin = self._built_from(newest) or ""
+            keep_answer(self._settings, "twin", newest.url, answer=twin)
+        return twin or None
+
+    def _built_from(self, record: Record) -> str | None:
+        recipe = self._recipe(record, self._conda.channels)
         hashes = set(re.findall(r"\b[0-9a-f]{64}\b", recipe))
-        for candidate in map(canonicalize_name, [*_SOURCE.findall(recipe)[:1], name]):
+        for candidate in map(canonicalize_name, [*_SOURCE.findall(recipe)[:1], record.name.normalized]):
             if any(file.digests.get("sha256") in hashes for file in index_files(candidate, self._settings)):
                 return candidate
         return None

@@ -7,13 +7,13 @@ import re
 import tempfile
 from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import AbstractContextManager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date
 from pathlib import Path
 
 from uv import find_uv_bin
 
-from envsmith.errors import Unsatisfiable
+from envsmith.errors import CHECK_THE_NETWORK, NotFetched, Unsatisfiable
 from envsmith.system import process
 from envsmith.system.process import Command, Outcome
 from envsmith.system.secrets import redact
@@ -23,6 +23,9 @@ from envsmith.tools.reports import explain_failure, read_report
 
 # Found before any thread starts: this fills sysconfig's table, which in Python 3.11 two threads must not do.
 _PROGRAM = find_uv_bin()
+DEFAULT_BACKEND = "setuptools>=40.8.0"
+"""What uv builds a source package with, if that names nothing itself."""
+_LOG_OF_THE_CACHE = "uv_client::cached_client=debug"
 _KEPT_VARIABLES = ("UV_HTTP_TIMEOUT", "UV_HTTP_RETRIES", "UV_CONCURRENT_DOWNLOADS", "UV_KEYRING_PROVIDER")
 
 
@@ -38,18 +41,30 @@ class Uv:
     """A package's name, and what its build imports without declaring it."""
     lacks_editables: bool = False
     """The setuptools of the stack's Python is too old to build an editable wheel."""
+    keeps_files: bool = False
+    """Whether PyPI's files are cached for good, whatever headers they come with."""
 
     def solve(
         self, options: Command, scratch: Path, variables: Mapping[str, str] | None = None
     ) -> dict[str, set[str]]:
         """Writes the output file. If that has a line for each package, returns the dependents of each."""
         # Solving writes only to `scratch` and uv's own cache, so one that is left running harms nothing.
-        with self.start(["pip", "compile", "--no-sources", *options], scratch, variables, tied=False) as wait:
+        offline = "--offline" in options
+        uv = replace(self, keeps_files=not offline)
+        if not (offline or self.settings.reuse_answers):
+            options = [*options, "--refresh"]  # Or uv keeps a listing for as long as its server allows.
+        variables = dict(variables or {}) | ({"RUST_LOG": _LOG_OF_THE_CACHE} if offline else {})
+        with uv.start(["pip", "compile", "--no-sources", *options], scratch, variables, tied=False) as wait:
             outcome = wait(None)
+        # Offline, uv passes over a version that is not in its cache, and takes an older one without a word.
+        if offline and (
+            missing := re.search(r"(?m)^DEBUG Sending fresh \w+ request for: (.*)", outcome.stderr)
+        ):
+            raise NotFetched(f"uv's cache lacks {redact(missing[1])}", hint=CHECK_THE_NETWORK)
         if outcome.ok:
             lines = re.findall(r"^([\w.-]+)[= ].*# via (.*)$", outcome.stdout, re.MULTILINE)
             return {name: {each for each in via.split(", ") if each[:1] != "-"} for name, via in lines}
-        whole = redact(outcome.stderr)
+        whole = redact(re.sub(r"(?m)^DEBUG .*\n", "", outcome.stderr) if offline else outcome.stderr)
         said = whole[max(whole.find("error:"), 0) :].strip()
         failure = explain_failure("solving PyPI packages", said, read_report(whole, said))
         conflict = "No solution found when resolving dependencies" in said and "Failed to build" not in said
@@ -90,6 +105,15 @@ class Uv:
         tables += [f"'{name}' = {json.dumps(needs)}\n" for name, needs in self.build_needs]
         if url := self.nvidia_index:
             tables.append(f"[[index]]\nname = 'nvidia'\nurl = {json.dumps(url)}\nexclude-newer = false\n")
+        # PyPI never replaces a file, and says so in a header that some proxies drop. uv then downloads and
+        # builds each source package at every solve. A site's own index may replace files, so it is asked.
+        if self.keeps_files and not self.settings.pypi_index:
+            from pypi_simple import PYPI_SIMPLE_ENDPOINT
+
+            tables.append(
+                f"[[index]]\nurl = '{PYPI_SIMPLE_ENDPOINT.rstrip('/')}'\ndefault = true\n"
+                "cache-control = { files = 'max-age=365000000, immutable' }\n"
+            )
         return "".join(tables)
 
 

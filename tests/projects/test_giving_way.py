@@ -43,7 +43,7 @@ def test_a_pin_that_breaks_tensorflow_or_has_no_wheel(lock, mirror):
         mirror.packages.wheel("fast", version)
     versions, said = lock(pip="numpy==1.10.0, fast==1.0")
     assert (versions["numpy"], versions["fast"]) == ("1.26.0", "2.0")
-    assert "requires numpy" in said and "cannot be had" in said
+    assert "requires numpy" in said and "was not found on PyPI" in said
 
 
 def test_what_conda_lacks_comes_from_pypi_only_by_a_known_name(lock, mirror):
