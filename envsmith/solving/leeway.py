@@ -7,9 +7,11 @@ where it was as still solves.
 import re
 from bisect import bisect_left
 from collections.abc import Callable, Iterator, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, replace
 
 from packaging.requirements import Requirement
+from packaging.specifiers import InvalidSpecifier, SpecifierSet
 from packaging.utils import canonicalize_name
 from packaging.version import InvalidVersion, Version
 
@@ -243,14 +245,16 @@ class Relaxer:
 
     def _tighten(self, pin: _Pin, lock: Lock) -> Lock:
         solved: dict[str, Lock | None] = {}
+        required: list[SpecifierSet] = []
 
         def works(versions: str) -> bool:
             if versions not in solved:
                 pin.ask(versions)
                 try:
                     solved[versions] = self._attempt()
-                except (SolveError, BuildError):
+                except (SolveError, BuildError) as error:
                     solved[versions] = None
+                    required.extend(_required_of(pin, error.report) if isinstance(error, ToolError) else ())
             return solved[versions] is not None
 
         available, wanted = self._versions(pin.registry, pin.name), pin.wanted.specifier
@@ -278,7 +282,11 @@ class Relaxer:
         if clash := self._known.get(pin.original):
             path = list(clash.needed.filter(path))
         path = path if got > edge else path[::-1]
-        if not path or works(f"=={path[0]}"):
+        # The conflict mostly says which versions would do. Two solves confirm that, and a search takes more.
+        guess = next((at for at, v in enumerate(path) if all(v in each for each in required)), 0)
+        if guess and works(f"=={path[guess]}") and not works(f"=={path[guess - 1]}"):
+            index = guess
+        elif not path or works(f"=={path[0]}"):
             index = 0
         elif got < edge and not works(f"=={path[-1]}"):
             index = len(path)  # The solver takes the newest that fits, so this mostly saves the search.
@@ -297,6 +305,13 @@ def _told(pin: _Pin, lock: Lock) -> Note:
 
 def _cause(error: ToolError) -> tuple[str, ...]:
     return tuple(line.strip() for line in error.message.splitlines() if line.strip())[-_MOST_LINES:]
+
+
+def _required_of(pin: _Pin, report: Report) -> Iterator[SpecifierSet]:
+    for _, name, versions in report.dependencies:
+        if canonicalize_name(name) == canonicalize_name(pin.name):
+            with suppress(InvalidSpecifier):
+                yield SpecifierSet(versions)
 
 
 def _conflict(report: Report, pin: _Pin, named: list[_Pin]) -> str:
