@@ -38,7 +38,7 @@ def own_package(project: Project, kept: list[Listed], *, wanted: bool) -> tuple[
     # A freeze lists the project too, as a release or as a commit of its own repository.
     names = {canonicalize_name(each.name) for each in packaging if each.name}
     entry = Listed(registry="pypi", name="", spec=f"-e {os.path.normpath(folder)}", optional=True)
-    message = "The project itself is installed too, as editable. --no-install-project leaves it out."
+    message = "The project itself is installed too, in editable mode. Pass --no-install-project to skip it."
     return [*(each for each in kept if each.key not in names), entry], [
         Note(code="project-installed", message=message)
     ]
@@ -77,12 +77,14 @@ def packages_for_imports(project: Project) -> tuple[list[Listed], list[Note]]:
             unknown.append(f"{use.place} imports {use.name}" + f"; {advice}" * bool(advice))
     notes = []
     if added:
-        message = f"Added, as the code imports them and no file requires them: {', '.join(added)}."
+        names = ", ".join(added)
+        message = f"These packages were added, because the code imports them and no file lists them: {names}."
         evidence = tuple(f"{use.place} imports {use.name}" for _, use in added.values())
         notes.append(Note(code="package-added", message=message, evidence=evidence))
     if unknown:
         message = (
-            "Nothing was added for these imports. If no listed package gives one, add its own with --pip."
+            "envsmith does not know which packages provide these imports, so it added none. If an import "
+            "fails, add its package with --pip."
         )
         notes.append(Note(code="import-unknown", message=message, evidence=tuple(unknown[:_MOST_LISTED])))
     return [entry for entry, _ in added.values()], notes
@@ -116,5 +118,7 @@ def code_notes(reading: Reading) -> Iterator[Note]:
         message = f"The project has CUDA source ({some(code.cuda_files)}), which needs a compiler."
         yield Note(code="cuda-source", message=message)
     if reading.unread:
-        message = f"This code was not read, as it is past a limit or is not text: {some(reading.unread)}."
+        message = (
+            f"These files were not read, as they exceed a size limit or are not text: {some(reading.unread)}."
+        )
         yield Note(code="file-unread", message=message)

@@ -65,7 +65,7 @@ def choose_release(project: Project, matrix: Matrix) -> tuple[str, list[Note]]:
             return exact[0], []  # The resolver says that it is gone, and offers the nearest.
         near = [version for version in known if numbers(version)[:2] == pinned[:2]] or known
         nearest = next((version for version in near if numbers(version) >= pinned), near[-1])
-        message = f"{entry.spec} gives way to {nearest}, the nearest final release that the index has."
+        message = f"{entry.spec} is changed to {nearest}, the nearest final release that the index has."
         return nearest, [Note(code="pin-changed", message=message)]
     paired = _made_for_add_ons(matching, listing, matrix)
     if paired and paired != matching and len(set(map(series, paired))) == 1:
@@ -154,7 +154,11 @@ def _infer_series(versions: list[str], has_floor: bool, project: Project, matrix
     elif has_floor:
         fitting = [name for name in fitting if numbers(name)[0] == numbers(fitting[0])[0]]
         reasons += ["it is the newest of that major version"] * (fitting[-1] != series(versions[-1]))
-    return (fitting[-1], ", and ".join(reasons)) if reasons else ("latest", "nothing tells its age")
+    return (
+        (fitting[-1], ", and ".join(reasons))
+        if reasons
+        else ("latest", "nothing in the project shows how old it is")
+    )
 
 
 def _day_of_pins(pins: dict[str, SpecifierSet]) -> date | None:

@@ -58,7 +58,10 @@ def request_from_project(
     named = listing.of(*chosen)
     kept, dropped = _kept_and_dropped([each for each in listing.entries if each not in named])
     notes += [
-        Note(code="package-dropped", message=f"Left out, as {reason}: {', '.join(dict.fromkeys(names))}.")
+        Note(
+            code="package-dropped",
+            message=f"These packages are left out, because {reason}: {', '.join(dict.fromkeys(names))}.",
+        )
         for reason, names in dropped.items()
     ]
     if moved := [each.name for each in kept if _from_pypi(each)]:
@@ -67,10 +70,17 @@ def request_from_project(
     kept = _once_each([_from_pypi(each) or as_wheel(each, chosen) for each in kept])
     used = (CONDA_FORGE, "nodefaults", *channels)
     if unused := [name for name in dict.fromkeys(listing.channels) if name not in used]:
-        message = f"The file's channels are not used: {', '.join(unused)}. --channel adds one."
+        message = f"The file's channels are not used: {', '.join(unused)}. To use one, pass it to --channel."
         notes.append(Note(code="channel-dropped", message=redact(message)))
     if listing.ignored:
-        notes.append(Note(code="option-ignored", message=redact(f"Ignored: {'; '.join(listing.ignored)}.")))
+        notes.append(
+            Note(
+                code="option-ignored",
+                message=redact(
+                    f"envsmith ignored these parts of the project's files: {'; '.join(listing.ignored)}."
+                ),
+            )
+        )
 
     frozen = len(kept) >= _FREEZE_AT_LEAST and all("==" in each.versions or "/" in each.spec for each in kept)
     added, on_imports = packages_for_imports(project)
@@ -132,7 +142,7 @@ def _kept_and_dropped(entries: list[Listed]) -> tuple[list[Listed], dict[str, li
         else:
             # It stays under a marker, since one request may be locked for both platforms.
             kept.append(replace(entry, spec=f'{entry.spec} ; sys_platform == "win32"'))
-            dropped["they are for Windows, unless the target is"].append(entry.name)
+            dropped["they are for Windows; a lock for Windows keeps them"].append(entry.name)
     return kept, dropped
 
 

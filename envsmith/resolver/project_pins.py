@@ -86,18 +86,20 @@ def pin_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
     if not leeway:
         return
     if not request.python and not wishes.accepts(leeway.python, "--python")(stack.python):
-        code, fate = ("python-mismatch", "would have to give") if leeway.strict else ("pin-changed", "gives")
+        code, fate = ("python-mismatch", "would have to be") if leeway.strict else ("pin-changed", "is")
         message = (
-            f"python{leeway.python} {fate} way to {stack.python}, the nearest that this release "
-            "can have here."
+            f"The project's python{leeway.python} {fate} changed to {stack.python}, the nearest Python that "
+            "this release supports on this target."
         )
         yield Note(code=code, message=message)
     for build in (each for each in stack.builds if each.cuda):
         release = request.releases[build.framework]
         variant = release.partition("+")[2]
         if release in leeway.variants and variant not in ("", build.variant):
-            fate = "would have to give" if leeway.strict else "gives"
-            message = f"The file's variant {variant} {fate} way to {build.describe()}, which can run here."
+            fate = "would have to be" if leeway.strict else "is"
+            message = (
+                f"The file's variant {variant} {fate} changed to {build.describe()}, which can run here."
+            )
             yield Note(code="pin-changed", message=message)
     for clash in clashes(request, stack, matrix):
         if leeway.strict:

@@ -138,8 +138,8 @@ class PypiSolver:
                 self._wheels_only -= compiled
                 self.cutoff.lifted = lifted
                 message = (
-                    f"No wheel of {', '.join(sorted(compiled))} fits, so building needs a compiler, and "
-                    "can take long."
+                    f"No wheel of {', '.join(sorted(compiled))} fits this environment, so it will be built "
+                    "from source. That needs a compiler, and can take a long time."
                 )
                 self.warnings.append(Note(code="needs-compiler", message=message))
                 break

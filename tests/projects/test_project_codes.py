@@ -45,9 +45,9 @@ def test_what_is_made_of_requirements_that_say_too_little(envsmith):
 
 def test_a_release_candidate_gives_way_unless_strict(envsmith):
     Path("requirements.txt").write_text("tensorflow==2.0.0rc1\n")
-    assert "gives way to 2.0.0" in said(envsmith(*FROM_HERE, code=0).json["warnings"], "pin-changed")
+    assert "is changed to 2.0.0" in said(envsmith(*FROM_HERE, code=0).json["warnings"], "pin-changed")
     error = envsmith(*FROM_HERE, "--strict", code=2).json["error"]
-    assert "gives way to 2.0.0" in said([error], "pin-changed")
+    assert "is changed to 2.0.0" in said([error], "pin-changed")
 
 
 def test_strict_refuses_each_pin_that_clashes(envsmith):
@@ -56,7 +56,7 @@ def test_strict_refuses_each_pin_that_clashes(envsmith):
     assert_said(
         envsmith(*FROM_HERE, "--strict", code=3).json["reasons"],
         {
-            "python-mismatch": "would have to give way to 3.7",
+            "python-mismatch": "would have to be changed to 3.7",
             "dependency-mismatch": "The project has absl-py==0.1.0",
             "companion-mismatch": "The project has tensorflow-addons==0.6.0",
         },

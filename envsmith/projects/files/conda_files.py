@@ -30,7 +30,7 @@ def is_conda_list(text: str) -> bool:
 
 
 def read_environment_file(text: str, listing: Listing) -> None:
-    faults = Faults(str(listing.path), hint="mend those lines, or delete them")
+    faults = Faults(str(listing.path), hint="correct those lines, or delete them")
     # The `prefix:` line is dropped, since a Windows path there is not always valid YAML.
     tree = load_tree(re.sub(r"(?m)^prefix:.*", "", text), faults)
     if not isinstance(tree, Mapping):
@@ -82,7 +82,7 @@ def _text(node: Node) -> str:
 
 
 def read_conda_list(text: str, listing: Listing) -> None:
-    faults = Faults(str(listing.path), hint="mend those lines, or delete them")
+    faults = Faults(str(listing.path), hint="correct those lines, or delete them")
     listing.conda_export = True
     for number, line in enumerate(text.split("\n"), 1):
         line = line.strip()[: MAX_VALUE_LENGTH + 1]

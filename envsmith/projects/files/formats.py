@@ -92,7 +92,7 @@ def _read_pip_file(text: str, listing: Listing) -> None:
         f"{path.parent.name}/{path.name}".lower() if path.parent.name == "requirements" else path.name.lower()
     )
     is_sure = is_sure or re.search(r"(?m)^-[rc] ", text)
-    refusal = InputError(f"{path} is no kind of file that lists packages", hint=WHAT_IS_READ)
+    refusal = InputError(f"{path} is not in a format that envsmith can read packages from", hint=WHAT_IS_READ)
     if (
         path.suffix.lower() in (".json", ".csv", ".lock", ".ini", ".html", ".xml")
         and "req" not in path.name.lower()

@@ -30,7 +30,7 @@ class PipReader:
         self._constraints = Listing(path=listing.path, frameworks=listing.frameworks)
 
     def read_text(self, text: str, path: Path, into: Listing | None = None) -> None:
-        faults = Faults(str(path), hint="mend those lines, or delete them")
+        faults = Faults(str(path), hint="correct those lines, or delete them")
         self._read.add(path.resolve())
         # What stands above the head of a pasted table is a title or a prompt.
         head = re.search(r"(?m)^[ \t]*+Package[ \t]++Version", text)

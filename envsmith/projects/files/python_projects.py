@@ -33,10 +33,10 @@ def read_toml(text: str, listing: Listing) -> None:
         message = error.message if str(listing.path) in error.message else f"{listing.path}: {error.message}"
         raise InputError(message, hint=error.hint) from None
     except KeyError as error:
-        raise InputError(f"{listing.path} has an entry without {error}", hint="mend it") from None
+        raise InputError(f"{listing.path} has an entry without {error}", hint="correct it") from None
     except (ValueError, RecursionError, AttributeError, TypeError, IndexError, ExceptionGroup) as error:
         cause = error.exceptions[0] if isinstance(error, ExceptionGroup) else error
-        raise InputError(f"cannot read {listing.path}: {cause}", hint="mend that line") from None
+        raise InputError(f"cannot read {listing.path}: {cause}", hint="correct that line") from None
 
 
 def _read_project(data: Json, listing: Listing) -> None:
@@ -94,7 +94,7 @@ def parse_setup_cfg(text: str, origin: str, split: Callable[[str], list[str]]) -
     try:
         parser.read_string(text, origin)
     except configparser.Error as error:
-        raise InputError(f"cannot read {origin}: {error}", hint="mend that line") from None
+        raise InputError(f"cannot read {origin}: {error}", hint="correct that line") from None
     values = {"": parser.get("options", "install_requires", fallback="")}
     if parser.has_section("options.extras_require"):
         values |= parser["options.extras_require"]
