@@ -5,14 +5,18 @@ import stat
 import sys
 from collections import Counter
 from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
-from itertools import chain
+from operator import attrgetter
 from pathlib import Path
 from typing import Self
 
 from envsmith.model import Json
 
-_BLOCK_BYTES = 512
+File = tuple[int, int, int, int]
+"""Its device, its inode, how many names it has, and how many units of the disk it takes."""
+_UNITS, _UNIT_BYTES = ("st_size", 1) if sys.platform == "win32" else ("st_blocks", 512)
+_identity = attrgetter("st_dev", "st_ino", "st_nlink", _UNITS)
 
 
 @dataclass(frozen=True)
@@ -32,40 +36,51 @@ class Size:
 class Tally:
     """The files that have been counted so far. Tallies can be joined without reading the disk again."""
 
-    single_bytes: int = 0
-    linked: dict[tuple[int, int], tuple[int, int]] = field(default_factory=dict)
-    """For each file that has several names, its bytes and its number of names."""
-    names_seen: Counter[tuple[int, int]] = field(default_factory=Counter)
+    folder_bytes: int = 0
+    names_seen: Counter[File] = field(default_factory=Counter)
 
     @classmethod
     def of(cls, paths: Iterable[Path]) -> Self:
-        """Symlinks are not followed."""
-        tally, names = cls(), []
-        for status in chain.from_iterable(map(_statuses, paths)):
-            size = status.st_size if sys.platform == "win32" else status.st_blocks * _BLOCK_BYTES
-            if status.st_nlink <= 1 or stat.S_ISDIR(status.st_mode):
-                tally.single_bytes += size
-            else:
-                names.append(file := (status.st_dev, status.st_ino))
-                tally.linked[file] = size, status.st_nlink
-        tally.names_seen.update(names)
+        """Symlinks are not followed. What cannot be read, or is deleted meanwhile, is left out."""
+        tally, folders = cls(), list[str]()
+        for path in paths:
+            folders += tally._count("", [str(path)], None)
+        while folders:
+            folder = folders.pop() + os.sep
+            with suppress(OSError), _opened(folder) as descriptor:
+                folders += tally._count(folder, os.listdir(folder), descriptor)  # noqa: PTH208
         return tally
+
+    def _count(self, folder: str, names: list[str], descriptor: int | None) -> list[str]:
+        """Returns the folders among them. This runs for each of a million files, where Path is too slow."""
+        files, folders, start = [], [], folder if descriptor is None else ""
+        for name in names:
+            try:
+                status = os.lstat(start + name, dir_fd=descriptor)
+            except OSError:
+                continue
+            if stat.S_ISDIR(status.st_mode) and is_real_folder(status):
+                self.folder_bytes += getattr(status, _UNITS) * _UNIT_BYTES
+                folders.append(folder + name)
+            else:
+                files.append(_identity(status))
+        self.names_seen.update(files)
+        return folders
 
     @classmethod
     def joined(cls, tallies: Iterable["Tally"]) -> Self:
         whole = cls()
         for each in tallies:
-            whole.single_bytes += each.single_bytes
-            whole.linked |= each.linked
+            whole.folder_bytes += each.folder_bytes
             whole.names_seen.update(each.names_seen)
         return whole
 
-    def linked_elsewhere(self) -> set[tuple[int, int]]:
-        return {file for file, (_, names) in self.linked.items() if self.names_seen[file] < names}
+    def linked_elsewhere(self) -> set[File]:
+        return {file for file, seen in self.names_seen.items() if seen < file[2]}
 
     def size(self) -> Size:
-        total = self.single_bytes + sum(size for size, _ in self.linked.values())
-        return Size(total, total - sum(self.linked[file][0] for file in self.linked_elsewhere()))
+        total = self.folder_bytes + sum(file[3] for file in self.names_seen) * _UNIT_BYTES
+        return Size(total, total - sum(file[3] for file in self.linked_elsewhere()) * _UNIT_BYTES)
 
 
 def size_of(*paths: Path) -> Size:
@@ -81,18 +96,15 @@ def in_units(size: int) -> str:
     return f"{size} B"
 
 
-def _statuses(path: Path) -> Iterator[os.stat_result]:
-    """What cannot be read, or is deleted meanwhile, is left out."""
-    waiting = [os.fspath(path)]
-    while waiting:
-        try:
-            status = os.lstat(name := waiting.pop())
-            yield status
-            if is_real_folder(status):
-                folder = name + os.sep
-                waiting += [folder + each for each in os.listdir(name)]  # noqa: PTH208 (Path is far slower)
-        except OSError:
-            continue
+@contextmanager
+def _opened(folder: str) -> Iterator[int | None]:
+    """With a descriptor, the system need not look up the whole path again for each file. Windows has none."""
+    descriptor = None if sys.platform == "win32" else os.open(folder, os.O_RDONLY)
+    try:
+        yield descriptor
+    finally:
+        if descriptor is not None:
+            os.close(descriptor)
 
 
 def is_real_folder(status: os.stat_result) -> bool:

@@ -14,7 +14,7 @@ from pathlib import Path
 
 Check = Callable[[Callable[[], None]], None]
 """It is given a function to call once nothing that it has left to do can hang."""
-_GRACE_SECONDS = 0.3
+_GRACE_SECONDS = 0.5
 """How long a check that may hang can outlive a short command. Whoever reads its stderr waits for it."""
 _POLL_SECONDS = 0.02
 _MOST_DESCRIPTORS = 256
@@ -29,6 +29,7 @@ def run_aside(check: Check, patience: float, *, to_the_end: bool) -> None:
         # There this process lives as long as the command.
         _started(check, lambda: None).join(patience)
         return
+    until = time.monotonic() + patience
     with suppress(OSError):
         reader, writer = os.pipe()
         with open(reader, "rb", buffering=0) as pipe:  # noqa: PTH123
@@ -36,7 +37,7 @@ def run_aside(check: Check, patience: float, *, to_the_end: bool) -> None:
                 _start_orphan(check, writer)
             finally:
                 os.close(writer)
-            if select.select([pipe], [], [], patience)[0] and to_the_end:
+            if select.select([pipe], [], [], max(until - time.monotonic(), 0))[0] and to_the_end:
                 pipe.read()
 
 

@@ -17,6 +17,7 @@ from envsmith.system.progress import SILENT, Progress
 
 LOCK_FILE = ".envsmith-in-use"
 _POLL_SECONDS = 0.2
+_TAKEN = (errno.EAGAIN, errno.EACCES)
 
 
 @contextmanager
@@ -82,7 +83,8 @@ def _try_lock(descriptor: int, *, alone: bool) -> bool:
 
             fcntl.flock(descriptor, (fcntl.LOCK_EX if alone else fcntl.LOCK_SH) | fcntl.LOCK_NB)
     except OSError as error:
-        if error.errno in (errno.EAGAIN, errno.EACCES):
+        # Wine does not say why a lock failed, so there every failure but "not supported" means "taken".
+        if error.errno != errno.EINVAL if sys.platform == "win32" else error.errno in _TAKEN:
             return False
         raise
     return True

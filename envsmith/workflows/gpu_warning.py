@@ -4,7 +4,6 @@ The driver is asked every time. Applying the rules takes far longer, so their an
 under a digest of all that it depends on.
 """
 
-import hashlib
 import json
 import os
 from collections.abc import Callable, Iterator
@@ -48,6 +47,8 @@ def warn_of_gpus(environment: Environment, settings: Settings, say: Callable[[st
 
 
 def _remembered(environment: Environment, reading: "Reading", settings: Settings) -> list[str]:
+    import hashlib
+
     facts = repr(list(_facts(environment, reading, settings))).encode(errors="replace")
     file = settings.cache_dir / "gpu-verdicts" / hashlib.sha256(facts).hexdigest()[:32]
     with suppress(OSError, ValueError, LookupError, TypeError):

@@ -11,8 +11,10 @@ import yaml
 import envsmith as api
 from envsmith.building import known_prefixes
 from envsmith.recipe.team_layout import lay_out
+from tests.conftest import on_linux
 from tests.mirror import PYTHON, RELEASE, add_cuda_wheels
 
+pytestmark = on_linux
 HEAD = f"version: 2\ntensorflow: {RELEASE}\npython: '{PYTHON}'\n"
 SMOKE = "import os, tensorflow; print('seen', os.getenv('CUDA_VISIBLE_DEVICES')); open('ran', 'a').write('x')"
 TEST = ("recipe", "test", "--no-verify", "--json")

@@ -14,7 +14,7 @@ from envsmith.building.cache.entries import Entry, find, is_folder
 from envsmith.building.cache.own_entries import own_entries
 from envsmith.building.cache.uv_entries import uv_entries
 from envsmith.building.places import list_environments
-from envsmith.building.sizes import Size, Tally
+from envsmith.building.sizes import File, Size, Tally
 from envsmith.errors import InputError
 from envsmith.locks.lock import Lock
 from envsmith.system.settings import Settings
@@ -96,9 +96,11 @@ def _held_by_others(
     """The entries with hard links into an environment whose lock is not known, such as a colleague's."""
     whole = Tally.joined(tallies.values())
 
-    def holding(files: set[tuple[int, int]]) -> list[Entry]:
+    def holding(files: set[File]) -> list[Entry]:
         spare = (entry for entry in entries if not entry.needed)
-        return [each for each in spare if any(not files.isdisjoint(tallies[p].linked) for p in each.paths)]
+        return [
+            each for each in spare if any(not files.isdisjoint(tallies[p].names_seen) for p in each.paths)
+        ]
 
     if not holding(whole.linked_elsewhere()):
         return []
