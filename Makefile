@@ -10,7 +10,7 @@ OFFLINE := -m "not real and not heavy"
 unexport PYTHONDONTWRITEBYTECODE
 
 .PHONY: install demo test test-real test-slow lint docs coverage bench faults fuzz sweep scan test-lowest test-newest
-.PHONY: test-gpu test-guides test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-teams test-slurm test-containers test-windows
+.PHONY: test-gpu test-guides test-compiler test-frameworks test-compat test-verdicts test-matrix test-locks test-packages test-shells test-teams test-slurm test-containers test-windows
 
 install: .venv/installed
 
@@ -109,6 +109,9 @@ test-frameworks: install
 
 test-compiler: install
 	$(PYTEST) -m heavy tests/compiling
+
+test-shells: .tools/powershell
+	$(PYTEST) -m heavy tests/building/test_shells.py
 
 test-teams: .tools/ci
 	$(PYTEST) -m heavy tests/recipe

@@ -32,7 +32,9 @@ def test_its_commands_are_understood(guide):
 
 @pytest.mark.heavy
 @pytest.mark.parametrize("guide", GUIDES)
-def test_it_runs_and_prints_what_it_shows(guide, monkeypatch):
+def test_it_runs_and_prints_what_it_shows(guide, monkeypatch, real_cache):
+    if all("cache clean" not in command for command, _ in steps(guide)):
+        monkeypatch.setenv("ENVSMITH_CACHE_DIR", str(real_cache))
     monkeypatch.setenv("PATH", f"{Path(sys.executable).parent}:{os.environ['PATH']}")
     for role in ("AUTHOR", "COMMITTER"):
         monkeypatch.setenv(f"GIT_{role}_NAME", "lab")
