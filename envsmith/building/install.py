@@ -8,8 +8,9 @@ from pathlib import Path
 from envsmith.building.executable_stack import clear_executable_stacks
 from envsmith.building.layout import Layout
 from envsmith.building.pip_guard import write_pip_guard
-from envsmith.building.pypi_install import PypiInstaller, fetching_wheels, redact_origins
-from envsmith.building.python_setup import make_python_for_r, quote_prefix
+from envsmith.building.prefetching import fetching_wheels
+from envsmith.building.pypi_install import PypiInstaller, redact_origins
+from envsmith.building.python_setup import making_python_for_r, quote_prefix
 from envsmith.building.raised_pins import note_raised_pins
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
@@ -20,7 +21,6 @@ from envsmith.locks.withheld_tokens import hinting_at_tokens
 from envsmith.matrix.packaging import packaging_facts
 from envsmith.model import Compiler, Finding
 from envsmith.solving.conda_install import install_conda
-from envsmith.solving.own_wheels import as_served_here
 from envsmith.system.credentials import with_credentials
 from envsmith.system.files import scratch_in
 from envsmith.system.progress import Progress
@@ -46,7 +46,11 @@ def install(
             "By downloading and using CUDA and cuDNN you accept NVIDIA's licences:\n"
             f"  {nvidia.cuda_licence}\n  {nvidia.cudnn_licence}"
         )
-    served = lock.pypi if files else as_served_here(lock, settings)
+    served = lock.pypi
+    if lock.stack.builds_from("index") and not files:
+        from envsmith.solving.own_wheels import as_served_here
+
+        served = as_served_here(lock, settings)
     private = tuple(replace(each, url=with_credentials(each.url)) for each in served)
     # With a compiler, source packages wait until it and the frameworks are in place.
     waiting = tuple(each for each in private if compiler and not files and each.is_source)
@@ -56,7 +60,7 @@ def install(
         with nullcontext() if files else fetching_wheels(lock, settings):
             _install_conda(lock, layout, settings, progress, files, thorough)
         quote_prefix(layout)
-        with hinting_at_tokens(lock):
+        with making_python_for_r(layout), hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
     if lock.bridge_sources and not files:
         from envsmith.solving.fetching import Fetcher
@@ -75,7 +79,6 @@ def install(
         findings = install_sources(lock, waiting, layout, settings, progress) if waiting else []
     redact_origins(layout.site_packages)
     write_pip_guard(lock, layout)
-    make_python_for_r(layout)
     return findings
 
 

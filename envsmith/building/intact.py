@@ -7,7 +7,7 @@ import hashlib
 import os
 import re
 from collections import Counter
-from collections.abc import Collection
+from collections.abc import Collection, Iterable
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
@@ -17,14 +17,15 @@ from envsmith.system.files import sha256_of, write_text
 
 Listed = tuple[str, str, str]
 """A row of RECORD: a path, its digest and its size."""
+FileId = tuple[int, int]
+"""A device and an inode, which all hard links to a file share."""
 
 
 def damaged_wheels(site_packages: Path, names: Collection[str], *, thorough: bool) -> list[str]:
     """Those of `names` with a file that is gone or has another size, or, if `thorough`, another hash."""
-    records = {
-        str(canonicalize_name(folder.name.partition("-")[0])): _rows(folder / "RECORD")
-        for folder in site_packages.glob("*.dist-info")
-    }
+    if not names:
+        return []
+    records = {_name_of(info): _rows(info / "RECORD") for info in site_packages.glob("*.dist-info")}
     # Where two wheels bring one file, the later one wins.
     claims = Counter(path for rows in records.values() for path, _, _ in rows)
 
@@ -37,6 +38,21 @@ def damaged_wheels(site_packages: Path, names: Collection[str], *, thorough: boo
         return [name for name, damaged in zip(names, pool.map(is_damaged, names), strict=True) if damaged]
 
 
+def whole_copies(unpacked: Iterable[Path]) -> set[FileId]:
+    """Of these wheels in uv's cache, those whose files all have the right size, each by its WHEEL file."""
+    whole = set()
+    for info in (info for folder in unpacked for info in folder.glob("*.dist-info")):
+        folder, rows = str(info.parent), _rows(info / "RECORD")
+        if rows and all(_is_whole(folder, row, False) for row in rows) and (found := _id_of(info)):
+            whole.add(found)
+    return whole
+
+
+def linked_from(copies: Collection[FileId], site_packages: Path) -> set[str]:
+    """The installed wheels whose files are hard links to one of `copies`."""
+    return {_name_of(info) for info in site_packages.glob("*.dist-info") if _id_of(info) in copies}
+
+
 def record_again(file: Path, site_packages: Path) -> None:
     """Puts right the row of a file that envsmith has changed, in whichever RECORD lists it."""
     name = file.relative_to(site_packages).as_posix()
@@ -46,6 +62,17 @@ def record_again(file: Path, site_packages: Path) -> None:
         before = record.read_text(encoding="utf-8")
         if (after := re.sub(rf"(?m)^{re.escape(name)},.*", lambda _: row, before)) != before:
             write_text(record, after)
+
+
+def _name_of(info: Path) -> str:
+    return canonicalize_name(info.name.partition("-")[0])
+
+
+def _id_of(info: Path) -> FileId | None:
+    with contextlib.suppress(OSError):
+        status = (info / "WHEEL").stat()
+        return (status.st_dev, status.st_ino) if status.st_ino else None  # Some file systems have no inodes.
+    return None
 
 
 def _rows(record: Path) -> list[Listed]:

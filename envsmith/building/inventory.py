@@ -3,6 +3,7 @@
 import base64
 import contextlib
 import csv
+import io
 import json
 import math
 import os
@@ -61,6 +62,9 @@ class Claims:
         self._wholly_ours = {_key(name) for name in (OWN_FOLDER, *_OF_INSTALLERS, "conda-meta/history")}
         """Entries that are ours with all that is in them, edited or not."""
         self._link_names: set[str] = set()
+        self._folders: set[str] = set()
+        self._unparsed: list[tuple[str, float, bytes]] = []
+        """Each wheel's folder, time and RECORD. Parsing them is slow, and a new build seldom needs it."""
         self._claim_conda()
         self._claim_pypi()
         self._claim_own(lock or _lock_in(root))
@@ -69,16 +73,17 @@ class Claims:
                 self._wholly_ours.add(_key(path))
             else:
                 self._claim(path)
-        self._folders: set[str] = set()
-        for path in (*self._files, *self._wholly_ours):
-            while (path := path.rpartition(os.sep)[0]) and path not in self._folders:
-                self._folders.add(path)
+        for key in self._wholly_ours:
+            self._claim_folders_of(key)
 
     def __contains__(self, path: str) -> bool:
         key = _key(path)
-        return key in self._files or key in self._folders or key in self._wholly_ours
+        if not self._is_known(key):
+            self._claim_files_of_wheels()
+        return self._is_known(key)
 
     def inventory(self, ignored: Collection[str] = ()) -> Inventory:
+        self._claim_files_of_wheels()
         found, waiting = Inventory(), [""]
         links, files, lists = list[str](), list[str](), list[str]()
         while waiting:
@@ -104,6 +109,9 @@ class Claims:
         found.ours.extend([*links, *files, *sorted(lists, key=lambda path: path == OWN_FOLDER)])
         return found
 
+    def _is_known(self, key: str) -> bool:
+        return key in self._files or key in self._folders or key in self._wholly_ours
+
     def _is_by_product(self, entry: os.DirEntry[str]) -> bool:
         if entry.name in self._link_names and entry.is_symlink():
             return entry.stat(follow_symlinks=False).st_mtime <= self._built
@@ -120,9 +128,16 @@ class Claims:
 
     def _claim(self, path: str, since: float = math.inf, *digests: str) -> None:
         key = _key(path)
-        # Where two packages bring one file, it may be either's.
-        earlier, known = self._files.get(key, (since, ()))
-        self._files[key] = (min(since, earlier), (*known, *digests))
+        if other := self._files.get(key):
+            # Where two packages bring one file, it may be either's.
+            self._files[key] = (min(since, other[0]), other[1] + digests)
+        else:
+            self._files[key] = (since, digests)
+            self._claim_folders_of(key)
+
+    def _claim_folders_of(self, key: str) -> None:
+        while (key := key.rpartition(os.sep)[0]) and key not in self._folders:
+            self._folders.add(key)
 
     def _claim_conda(self) -> None:
         for record in self._root.glob("conda-meta/*-*-*.json"):
@@ -150,7 +165,13 @@ class Claims:
                         self._claim(f"{start}/{info.name}/{line}")
                     continue
                 since = max(self._built, (info / "RECORD").stat().st_mtime)
-                for path, digest in recorded_files(info):
+                self._unparsed.append((start, since, (info / "RECORD").read_bytes()))
+
+    def _claim_files_of_wheels(self) -> None:
+        while self._unparsed:
+            start, since, record = self._unparsed.pop()
+            with contextlib.suppress(ValueError, csv.Error):
+                for path, digest in _files_in(record):
                     self._claim(f"{start}/{path}", since, *filter(None, [digest]))
 
     def _claim_own(self, lock: Lock | None) -> None:
@@ -198,7 +219,11 @@ def eggs_in(site: Path) -> list[Path]:
 
 def recorded_files(info: Path) -> Iterator[tuple[str, str]]:
     """Each path in a dist-info's RECORD, with its sha256 if it has one."""
-    with (info / "RECORD").open(encoding="utf-8", newline="") as lines:
+    yield from _files_in((info / "RECORD").read_bytes())
+
+
+def _files_in(record: bytes) -> Iterator[tuple[str, str]]:
+    with io.TextIOWrapper(io.BytesIO(record), encoding="utf-8", newline="") as lines:
         for path, digest, *_ in (row for row in csv.reader(lines) if len(row) > 1):
             name, _, encoded = digest.partition("=")
             if name != "sha256" or len(encoded) == 64:  # Some wheels spell it in hex.

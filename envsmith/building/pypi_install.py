@@ -1,26 +1,23 @@
 """Installing a lock's PyPI packages with uv: just those, each with its hash checked."""
 
 import json
-import sys
 import tempfile
-from collections.abc import Iterable, Iterator, Sequence
-from contextlib import contextmanager
+from collections.abc import Callable, Iterable, Sequence
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from envsmith.building.intact import damaged_wheels, record_again
+from envsmith.building.intact import FileId, damaged_wheels, linked_from, record_again, whole_copies
 from envsmith.building.layout import Layout
 from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
-from envsmith.solving.pylock import uv_platform
 from envsmith.solving.uv_setup import uv_for
-from envsmith.system.files import scratch_in, sha256_of, write_text
+from envsmith.system.files import sha256_of, write_text
 from envsmith.system.progress import Advance
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.tools.reports import explain_failure
-from envsmith.tools.uv import cutoff_arguments, has_wheel
+from envsmith.tools.uv import cutoff_arguments, has_wheel, uv_cache
 
 
 def check_local_packages(lock: Lock) -> None:
@@ -32,30 +29,6 @@ def check_local_packages(lock: Lock) -> None:
             raise InputError(
                 f"{package.path} has changed since it was locked", hint="lock again", code="hash-mismatch"
             )
-
-
-@contextmanager
-def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
-    """Fills uv's cache during the block, before the environment has a Python.
-
-    A failure is left for the install to meet and report.
-    """
-    wanted = [
-        each
-        for each in lock.pypi
-        if each.kind == "wheel" and not has_wheel(each.name, each.version, settings)
-    ]
-    if not wanted:
-        yield
-        return
-    with scratch_in(settings.cache_dir) as scratch:
-        # uv cannot only download. Installing beside its cache costs a hard link for each file.
-        arguments = [*_install_arguments(wanted, Path(sys.executable), scratch), "--target", "fetched"]
-        arguments += ["--python-version", lock.stack.python]
-        arguments += ["--python-platform", uv_platform(lock.target.platform, lock.stack.glibc)]
-        with uv_for(lock.stack, settings).start(arguments, scratch) as wait:
-            yield
-            wait(None)
 
 
 class PypiInstaller:
@@ -71,11 +44,7 @@ class PypiInstaller:
         """Create this before any download. It notes the wheels already cached, to check them for damage."""
         self._lock, self._layout, self._thorough = lock, layout, thorough
         self._uv, self._variables = uv_for(lock.stack, settings), variables
-        self._cached = [
-            each.name
-            for each in lock.pypi
-            if each.kind == "sdist" or (each.kind == "wheel" and has_wheel(each.name, each.version, settings))
-        ]
+        self._cached = [each.name for each in lock.pypi if self._seems_cached(each)]
 
     def install_locked(self, advance: Advance) -> None:
         # A source package builds best with the tools of its own time, and a project or URL with today's.
@@ -106,13 +75,33 @@ class PypiInstaller:
 
     def _installs_from_cache(self, packages: Sequence[PypiPackage], options: list[str]) -> bool:
         """uv would otherwise ask the index about each package, and so need a network."""
-        if len(self._cached) < len(packages):
+        if not all(each.name in self._cached or self._seems_cached(each) for each in packages):
             return False
+        whole: set[FileId] = set()
+
+        def check_sizes_in_cache() -> None:
+            # Hashes are checked afterwards, or they would be read twice where files cannot be linked.
+            if not self._thorough:
+                cached = (each for each in packages if each.name in self._cached)
+                whole.update(whole_copies(folder for each in cached for folder in self._unpacked(each)))
+
         try:
-            self._install(packages, [[*options, "--offline"]])
+            self._install(packages, [[*options, "--offline"]], meanwhile=check_sizes_in_cache)
         except ToolError:
             return False
-        return not damaged_wheels(self._layout.site_packages, self._cached, thorough=self._thorough)
+        checked = linked_from(whole, self._layout.site_packages)
+        unchecked = [name for name in self._cached if name not in checked]
+        return not damaged_wheels(self._layout.site_packages, unchecked, thorough=self._thorough)
+
+    def _seems_cached(self, package: PypiPackage) -> bool:
+        return package.kind == "sdist" or (
+            package.kind == "wheel" and has_wheel(package.name, package.version, self._uv.settings)
+        )
+
+    def _unpacked(self, package: PypiPackage) -> list[Path]:
+        """The folders in uv's cache that may hold this wheel."""
+        places = (f"wheels-*/{index}/{package.name}/{package.version}-*" for index in ("pypi", "index/*"))
+        return [path for place in places for path in uv_cache(self._uv.settings).glob(place) if path.is_dir()]
 
     def _install_whole(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
         """Packages that are damaged in the cache are dropped from it, and installed again."""
@@ -129,15 +118,22 @@ class PypiInstaller:
             again = [f"--reinstall-package={name}" for name in damaged]
             self._install(packages, [[*options, *again] for options in attempts])
 
-    def _install(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
-        """Tries with each list of options in turn, until one works."""
+    def _install(
+        self,
+        packages: Sequence[PypiPackage],
+        attempts: list[list[str]],
+        meanwhile: Callable[[], None] = lambda: None,
+    ) -> None:
+        """Tries with each list of options in turn, until one works. `meanwhile` runs beside uv."""
         if not packages:  # A framework from conda-forge may bring all that it needs.
             return
         failures = {}
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-            arguments = _install_arguments(packages, self._layout.python, Path(scratch))
+            arguments = install_arguments(packages, self._layout.python, Path(scratch))
             for options in attempts:
-                outcome = self._uv.run([*arguments, *options], Path(scratch), self._variables)
+                with self._uv.start([*arguments, *options], Path(scratch), self._variables) as wait:
+                    meanwhile()
+                    outcome = wait(None)
                 if outcome.ok:
                     return
                 failures[any(each.startswith("--exclude-newer") for each in options)] = outcome.tail
@@ -155,7 +151,7 @@ def redact_origins(site_packages: Path) -> None:
         record_again(note, site_packages)
 
 
-def _install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: Path) -> list[str]:
+def install_arguments(packages: Sequence[PypiPackage], python: Path, scratch: Path) -> list[str]:
     (scratch / "requirements.txt").write_text("\n".join(map(_line, packages)), encoding="utf-8")
     arguments = ["pip", "install", f"--python={python}", "--no-deps", "--no-sources"]
     arguments += ["-r", "requirements.txt"]

@@ -4,6 +4,8 @@ import ast
 import pprint
 import re
 import shlex
+from collections.abc import Iterator
+from contextlib import contextmanager
 from pathlib import Path
 
 from envsmith.building.layout import Layout
@@ -60,12 +62,16 @@ def _quote_interpreter(script: Path, prefix: str) -> None:
         write_text(script, start[1] + shlex.quote(start[2]) + text[start.end() :], executable=True)
 
 
-def make_python_for_r(layout: Layout) -> None:
+@contextmanager
+def making_python_for_r(layout: Layout) -> Iterator[None]:
     """reticulate asks conda about any prefix that has conda-meta, and there may be no conda.
 
-    A venv in front of the environment hides that folder.
+    A venv in front of the environment hides that folder. It is made while the block runs.
     """
     venv = Layout(layout.python_for_r.parents[1], layout.platform, layout.python_version)
-    command: list[str | Path] = [layout.python, "-I", "-m", "venv", "--without-pip", "--system-site-packages"]
-    process.check(process.run([*command, venv.prefix]), BuildError, "making a Python for R")
+    # -S keeps Python out of site-packages, which the block may be filling.
+    options = ["-I", "-S", "-m", "venv", "--without-pip", "--system-site-packages"]
+    with process.started([layout.python, *options, venv.prefix]) as wait:
+        yield
+        process.check(wait(None), BuildError, "making a Python for R")
     write_text(venv.site_packages / "sitecustomize.py", _SITECUSTOMIZE.format(str(layout.site_packages)))

@@ -6,6 +6,7 @@ from dataclasses import asdict
 from pathlib import Path
 
 from envsmith.locks.lock import CondaPackage
+from envsmith.model import Json
 from envsmith.system.credentials import with_credentials
 from envsmith.system.files import write_text
 from envsmith.system.progress import Advance
@@ -30,15 +31,18 @@ def install_conda(
 
     A cached package is fetched again if a file is gone or has another size, or, if `thorough`, another hash.
     """
-    job = {
-        "packages": [asdict(package) for package in packages],
-        "files": {name: file.as_uri() for name, file in (files or {}).items()},
-        "prefix": str(prefix),
-        "platform": platform,
-        "cache": list(map(str, layers(packages, settings))),
-        "channels": list(map(with_credentials, channels)),
-        "thorough": thorough or any(looks_damaged(each, settings) for each in packages),
-    }
+
+    def job() -> Json:
+        return {
+            "packages": [asdict(package) for package in packages],
+            "files": {name: file.as_uri() for name, file in (files or {}).items()},
+            "prefix": str(prefix),
+            "platform": platform,
+            "cache": list(map(str, layers(packages, settings))),
+            "channels": list(map(with_credentials, channels)),
+            "thorough": thorough or any(looks_damaged(each, settings) for each in packages),
+        }
+
     install(job, settings, advance, meanwhile)
     for package in packages if files else ():
         # conda's record should say where the package is from, not name the temporary copy.

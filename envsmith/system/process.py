@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from pathlib import Path
+from queue import SimpleQueue
 from subprocess import PIPE, Popen
 from typing import IO
 
@@ -17,6 +18,7 @@ from envsmith.system.secrets import redact
 
 NOT_STARTED = 127
 Command = Sequence[str | Path]
+Stdin = str | Callable[[], str]
 OnLine = Callable[[str], None] | None
 _REPLAYED_LINES = 40
 _PR_SET_PDEATHSIG = 1
@@ -61,23 +63,26 @@ def started(
     *,
     env: Mapping[str, str] | None = None,
     cwd: Path | None = None,
-    stdin: str = "",
+    stdin: Stdin = "",
     on_line: OnLine = None,
     tied: bool = True,
 ) -> Iterator[Callable[[float | None], Outcome]]:
     """A program that runs beside the block and never outlives it. Yields a function that waits for it.
 
-    `on_line` gets each line of its stdout, in another thread. A `tied` program dies with envsmith even after
-    kill -9. One that is not tied starts more quickly, since envsmith's memory is not copied for it.
+    If `stdin` is a function, it is called while the program is starting. `on_line` gets each line of its
+    stdout, in another thread. A `tied` program dies with envsmith even after kill -9. One that is not tied
+    starts more quickly, since envsmith's memory is not copied for it.
     """
 
     def launch() -> Popen[bytes]:
         on_start = _tie_to_this_thread() if tied else None
         return Popen(argv, env=env, cwd=cwd, stdin=PIPE, stdout=PIPE, stderr=PIPE, preexec_fn=on_start)
 
-    child = _Child(str(argv[0]), launch, stdin, on_line)
+    child = _Child(str(argv[0]), launch, on_line)
     try:
         child.start()
+        child.wait_for_launch()
+        child.send(stdin if isinstance(stdin, str) else stdin())
         yield child.outcome
     finally:
         child.stop()
@@ -97,9 +102,10 @@ def environ_without(*prefixes: str) -> dict[str, str]:
 class _Child(threading.Thread):
     """Starts the program outside the main thread, where no signal handler can interrupt the fork."""
 
-    def __init__(self, name: str, launch: Callable[[], Popen[bytes]], stdin: str, on_line: OnLine) -> None:
+    def __init__(self, name: str, launch: Callable[[], Popen[bytes]], on_line: OnLine) -> None:
         super().__init__(daemon=True)
-        self._launch, self._stdin, self._on_line = launch, stdin, on_line
+        self._launch, self._on_line = launch, on_line
+        self._stdin: SimpleQueue[str] = SimpleQueue()
         self._process: Popen[bytes] | None = None
         self._readers: list[_Reader] = []
         self._failure = f"cannot run {name}"
@@ -112,13 +118,20 @@ class _Child(threading.Thread):
             self._readers = [_Reader(process.stdout, self._on_line), _Reader(process.stderr, None)]
             self._launched.set()
             with contextlib.suppress(OSError), process.stdin:
-                process.stdin.write(self._stdin.encode())
+                process.stdin.write(self._stdin.get().encode())
             process.wait()
         except (OSError, ValueError) as error:
             self._failure += f": {getattr(error, 'strerror', error)}"
         finally:
             self._launched.set()
             self._ended.set()
+
+    def wait_for_launch(self) -> None:
+        """A busy main thread would otherwise keep this one from Python's lock, and delay the program."""
+        self._launched.wait(_GRACE_SECONDS)
+
+    def send(self, text: str) -> None:
+        self._stdin.put(text)
 
     def outcome(self, timeout: float | None) -> Outcome:
         timed_out = not self._ended.wait(timeout)
@@ -133,9 +146,10 @@ class _Child(threading.Thread):
 
     def stop(self) -> None:
         # A process stuck inside a GPU driver ignores even SIGKILL, so the waits are bounded.
-        self._launched.wait(_GRACE_SECONDS)
+        self.wait_for_launch()
         if self._process and not self._ended.is_set():
             self._process.kill()
+            self.send("")  # The thread may still be waiting for the program's input.
             self._ended.wait(_GRACE_SECONDS)
 
 

@@ -15,14 +15,16 @@ from envsmith.tools.reports import explain_failure
 _ATTEMPTS = 3
 
 
-def install(job: Json, settings: Settings, advance: Advance, meanwhile: Callable[[], None]) -> None:
-    """worker.py reads `job`. `meanwhile` runs once, beside it."""
+def install(
+    job: Callable[[], Json], settings: Settings, advance: Advance, meanwhile: Callable[[], None]
+) -> None:
+    """worker.py reads what `job` returns, which is worked out while it starts. `meanwhile` then runs once."""
     servers = {"mirrors": settings.conda_mirrors, "channel_alias": settings.channel_alias}
     for attempt in range(_ATTEMPTS):
         with process.started(
             [sys.executable, "-P", "-m", "envsmith.tools.rattler.worker"],
             env=os.environ | settings.network_variables() | {"PYTHONUTF8": "1"},
-            stdin=json.dumps(job | servers | {"patience": network_seconds()}),
+            stdin=lambda: json.dumps(job() | servers | {"patience": network_seconds()}),
             on_line=lambda line: advance(int(line)) if line.isdecimal() else None,
         ) as wait:
             if not attempt:
