@@ -10,7 +10,7 @@ from envsmith.building.layout import Layout
 from envsmith.building.pip_guard import write_pip_guard
 from envsmith.building.prefetching import fetching_wheels
 from envsmith.building.pypi_install import PypiInstaller, redact_origins
-from envsmith.building.python_setup import making_python_for_r, quote_prefix
+from envsmith.building.python_setup import make_python_for_r, quote_prefix
 from envsmith.building.raised_pins import note_raised_pins
 from envsmith.building.space import conda_download_bytes
 from envsmith.building.wiring import wire
@@ -57,10 +57,10 @@ def install(
     first = tuple(each for each in private if each not in waiting)
     pypi = PypiInstaller(replace(lock, pypi=first), layout, settings, thorough=thorough)
     with progress.step(f"Installing {len(first)} PyPI packages", len(first)) as advance:
-        with nullcontext() if files else fetching_wheels(lock, settings):
+        with nullcontext() if files else fetching_wheels(pypi.uncached_wheels, lock, settings):
             _install_conda(lock, layout, settings, progress, files, thorough)
         quote_prefix(layout)
-        with making_python_for_r(layout), hinting_at_tokens(lock):
+        with hinting_at_tokens(lock):
             pypi.install_wheels(files.wheels.values()) if files else pypi.install_locked(advance)
     if lock.bridge_sources and not files:
         from envsmith.solving.fetching import Fetcher
@@ -79,6 +79,7 @@ def install(
         findings = install_sources(lock, waiting, layout, settings, progress) if waiting else []
     redact_origins(layout.site_packages)
     write_pip_guard(lock, layout)
+    make_python_for_r(layout)
     return findings
 
 

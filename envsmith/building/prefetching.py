@@ -2,28 +2,22 @@
 
 import sys
 import threading
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from contextlib import contextmanager
 from pathlib import Path
 
 from envsmith.building.pypi_install import install_arguments
-from envsmith.locks.lock import Lock
+from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.solving.uv_setup import uv_for
 from envsmith.system.files import scratch_in
 from envsmith.system.settings import Settings
-from envsmith.tools.uv import has_wheel
 
-_POLL_SECONDS = 0.02
+_POLL_SECONDS = 0.05
 
 
 @contextmanager
-def fetching_wheels(lock: Lock, settings: Settings) -> Iterator[None]:
+def fetching_wheels(wanted: Sequence[PypiPackage], lock: Lock, settings: Settings) -> Iterator[None]:
     """Fills the cache while the block runs. A failure is left for the install to meet and report."""
-    wanted = [
-        each
-        for each in lock.pypi
-        if each.kind == "wheel" and not has_wheel(each.name, each.version, settings)
-    ]
     if not wanted:
         yield
         return

@@ -23,11 +23,13 @@ from envsmith.tools.uv import cutoff_arguments, has_wheel, uv_cache
 def check_local_packages(lock: Lock) -> None:
     for package in lock.pypi:
         if package.path and not package.path.exists():
-            hint = "the lock gives it by its path from the lock's folder; put it there, or lock again"
+            hint = "the lock records its path relative to the lock's folder, so put it there or lock again"
             raise InputError(f"{package.path}, which the lock needs, does not exist", hint=hint)
         if package.path and package.sha256 and sha256_of(package.path) != package.sha256:
             raise InputError(
-                f"{package.path} has changed since it was locked", hint="lock again", code="hash-mismatch"
+                f"{package.path} has changed since it was locked",
+                hint="restore the file, or lock again to use it as it is now",
+                code="hash-mismatch",
             )
 
 
@@ -45,6 +47,11 @@ class PypiInstaller:
         self._lock, self._layout, self._thorough = lock, layout, thorough
         self._uv, self._variables = uv_for(lock.stack, settings), variables
         self._cached = [each.name for each in lock.pypi if self._seems_cached(each)]
+
+    @property
+    def uncached_wheels(self) -> list[PypiPackage]:
+        """Those that were not in the cache when this was created."""
+        return [each for each in self._lock.pypi if each.kind == "wheel" and each.name not in self._cached]
 
     def install_locked(self, advance: Advance) -> None:
         # A source package builds best with the tools of its own time, and a project or URL with today's.
@@ -101,7 +108,8 @@ class PypiInstaller:
     def _unpacked(self, package: PypiPackage) -> list[Path]:
         """The folders in uv's cache that may hold this wheel."""
         places = (f"wheels-*/{index}/{package.name}/{package.version}-*" for index in ("pypi", "index/*"))
-        return [path for place in places for path in uv_cache(self._uv.settings).glob(place) if path.is_dir()]
+        found = (path for place in places for path in uv_cache(self._uv.settings).glob(place))
+        return [path.resolve() for path in found if path.is_dir()]
 
     def _install_whole(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
         """Packages that are damaged in the cache are dropped from it, and installed again."""

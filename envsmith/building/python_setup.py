@@ -4,15 +4,13 @@ import ast
 import pprint
 import re
 import shlex
-from collections.abc import Iterator
-from contextlib import contextmanager
 from pathlib import Path
 
 from envsmith.building.layout import Layout
 from envsmith.errors import BuildError, InputError
 from envsmith.system import process
 from envsmith.system.files import write_text
-from envsmith.system.versions import within
+from envsmith.system.versions import series, within
 
 _INSTALLS_BY_DISTUTILS = "..3.9"
 _LONGEST_SCRIPT = 1 << 16
@@ -28,7 +26,7 @@ site.addsitedir({!a})
 def check_prefix_suits(layout: Layout) -> None:
     prefix, python = layout.prefix, layout.python_version
     if within(python, _INSTALLS_BY_DISTUTILS) and re.search(r"\$[A-Za-z_]", str(prefix)):
-        message = f"Python {python} takes the $ in {prefix} for a variable, and cannot install there"
+        message = f"Python {python} would read the $ in {prefix} as a variable, so it cannot install there"
         raise InputError(message, hint="choose another place with --prefix")
 
 
@@ -62,16 +60,27 @@ def _quote_interpreter(script: Path, prefix: str) -> None:
         write_text(script, start[1] + shlex.quote(start[2]) + text[start.end() :], executable=True)
 
 
-@contextmanager
-def making_python_for_r(layout: Layout) -> Iterator[None]:
+def make_python_for_r(layout: Layout) -> None:
     """reticulate asks conda about any prefix that has conda-meta, and there may be no conda.
 
-    A venv in front of the environment hides that folder. It is made while the block runs.
+    A venv in front of the environment hides that folder.
     """
     venv = Layout(layout.python_for_r.parents[1], layout.platform, layout.python_version)
-    # -S keeps Python out of site-packages, which the block may be filling.
-    options = ["-I", "-S", "-m", "venv", "--without-pip", "--system-site-packages"]
-    with process.started([layout.python, *options, venv.prefix]) as wait:
-        yield
-        process.check(wait(None), BuildError, "making a Python for R")
+    if layout.windows:  # There a venv needs a launcher, which only Python's own module can find.
+        options = ["-I", "-m", "venv", "--without-pip", "--system-site-packages"]
+        process.check(
+            process.run([layout.python, *options, venv.prefix]), BuildError, "making a Python for R"
+        )
+    else:
+        _link_venv(venv, layout)
     write_text(venv.site_packages / "sitecustomize.py", _SITECUSTOMIZE.format(str(layout.site_packages)))
+
+
+def _link_venv(venv: Layout, base: Layout) -> None:
+    """All that PEP 405 asks for. `python -m venv` would take a tenth of a build from a full cache."""
+    values = {"home": base.scripts, "include-system-site-packages": "true", "version": base.python_version}
+    write_text(venv.prefix / "pyvenv.cfg", "".join(f"{key} = {value}\n" for key, value in values.items()))
+    venv.scripts.mkdir(exist_ok=True)
+    for name in ("python", "python3", f"python{series(base.python_version)}"):
+        (venv.scripts / name).unlink(missing_ok=True)
+        (venv.scripts / name).symlink_to(base.python)

@@ -50,7 +50,7 @@ def parse_yaml(text: str, path: Path) -> Any:
         mark = getattr(error, "problem_mark", None)
         where = f"{path}:{mark.line + 1}" if mark else path
         raise InputError(
-            f"{where}: this is not valid YAML", hint=f"after a merge conflict, {_AGAIN}"
+            f"{where}: this is not valid YAML", hint=f"if a merge conflict caused this, {_AGAIN}"
         ) from None
 
 

@@ -85,7 +85,8 @@ class Fetcher:
         if package.path:
             if not package.path.exists() or (package.sha256 and sha256_of(package.path) != package.sha256):
                 raise InputError(
-                    f"{package.path} is gone, or has changed since it was locked", hint="lock again"
+                    f"{package.path} is gone, or has changed since it was locked",
+                    hint="restore the file, or lock again",
                 )
             return package.path
         if package.kind == "git":
@@ -116,7 +117,8 @@ class Fetcher:
         file = self._get(mirrored(package.url, mirrors), package.sha256, advance)
         if not package.sha256 and hashlib.md5(file.read_bytes()).hexdigest() != package.md5:
             message = f"{package.file_name} is not the file that was locked"
-            raise DownloadError(message, hint="check your mirror", code="hash-mismatch")
+            hint = "check that your conda mirror serves the same file as the channel does"
+            raise DownloadError(message, hint=hint, code="hash-mismatch")
         return file
 
     def _get(self, url: str, sha256: str | None, advance: Advance | None) -> Path:

@@ -9,6 +9,8 @@ from pathlib import Path
 
 import pytest
 
+from envsmith.building.intact import linked_from, whole_copies
+from envsmith.system.files import write_text
 from tests.conftest import Ran
 from tests.faults.support import (
     BUILD_NEW,
@@ -139,6 +141,25 @@ def test_a_damaged_cache_is_mended(envsmith, locks, monkeypatch):
         assert [damage(path) for path in list(cache.glob(pattern))], name
         envsmith(*command, code=0)
         assert contents() == whole, name
+
+
+def test_a_first_build_asks_for_nothing_twice(envsmith, locks):
+    locks.requests.clear()
+    envsmith(*BUILD_NEW, code=0)
+    assert [path for path in locks.requests if "bulk" in path]
+    assert sorted(locks.requests) == sorted(set(locks.requests))
+
+
+def test_a_wheel_that_is_whole_in_the_cache_vouches_only_for_links_to_itself(tmp_path):
+    files = {"a.py": "1", "a-1.dist-info/WHEEL": "", "a-1.dist-info/RECORD": "a.py,,1\n"}
+    for name, text in files.items():
+        write_text(tmp_path / "cached" / name, text)
+    shutil.copytree(tmp_path / "cached", tmp_path / "linked", copy_function=os.link)
+    shutil.copytree(tmp_path / "cached", tmp_path / "copied")
+    whole = whole_copies([tmp_path / "cached"])
+    assert [linked_from(whole, tmp_path / site) for site in ("linked", "copied")] == [{"a"}, set()]
+    os.truncate(tmp_path / "cached/a.py", 0)
+    assert not whole_copies([tmp_path / "cached"])
 
 
 def test_a_verified_build_also_notices_a_change_that_keeps_the_size(envsmith, locks):
