@@ -12,7 +12,7 @@ from benchmarks.tools import ENVSMITH, Envsmith
 BASE, REAL, BRIDGE = "2.5", "1.15", "1.15 --flavor compat"
 MODELS = ("dense", "convolutional", "recurrent")
 _STEPS = Path(__file__).with_name("tf1_steps.py")
-_ROUNDS = 15
+_ROUNDS = 9
 
 
 def compat(folder: Path) -> Iterator[Result]:

@@ -3,11 +3,11 @@
 import itertools
 import subprocess
 import sys
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from pathlib import Path
 
 from benchmarks.measuring import Sample, measure
-from benchmarks.tools import ENVSMITH, CondaLock, Envsmith, Pixi, Tool
+from benchmarks.tools import ENVSMITH, CondaLock, Envsmith, Peer, Pixi, Tool, Uv
 from envsmith.locks.folder import read_lock
 from envsmith.system.files import remove_tree
 
@@ -15,7 +15,16 @@ Result = tuple[str, str, Sample]
 """A job, who did it, and what it took."""
 RELEASES = ("1.14", "2.10", "2.22")
 IMPORTS = "importing typer, yaml and rich.console"
-_QUICK_ROUNDS, _LOCK_ROUNDS, _BUILD_ROUNDS = 21, 5, 3
+BUILDS: dict[str, tuple[tuple[type[Peer], ...], int]] = {
+    # conda-lock is always the slowest, by minutes, so it builds only one of them.
+    "1.14": ((CondaLock, Pixi), 1),
+    "2.10": ((Pixi,), 1),
+    "2.22": ((Pixi,), 1),
+    "torch": ((Pixi, Uv), 3),
+    "jax": ((Pixi, Uv), 3),
+}
+"""For each stack, the peers that build it, and how often each does so from an empty cache."""
+_QUICK_ROUNDS, _LOCK_ROUNDS, _WARM_ROUNDS, _REPOSITORY_ROUNDS = 21, 3, 5, 3
 _TARGETS = "targets:\n  cluster: {gpu: V100}\n  desktop: {gpu: RTX 2080}\n  laptop: {gpu: none}\n"
 _SERIES = ("1.15", "2.4", "2.10", "2.15", "2.22")
 _EXTRAS = ("pandas", "scipy", "pillow", "tqdm", "pyyaml", "matplotlib", "click", "joblib", "attrs", "jinja2")
@@ -46,48 +55,45 @@ def starts(folder: Path) -> Iterator[Result]:
             yield "start", name, measure([ENVSMITH, *words.split()], own.folder, own.env, status)
 
 
-def _locked_by_each(folder: Path, release: str) -> list[Tool]:
+def locked_by_each(folder: Path, release: str, peers: Sequence[type[Peer]]) -> list[Tool]:
     """envsmith, then its peers."""
-    own, peers = Envsmith(folder, release), (CondaLock(folder, release), Pixi(folder, release))
+    own, others = Envsmith(folder, release), [peer(folder, release) for peer in peers]
     own.lock()
-    for peer in peers:
+    for peer in others:
         peer.describe(read_lock(own.folder / "lock"))
         peer.lock()
-    return [own, *peers]
+    return [own, *others]
 
 
 def locks(folder: Path, release: str) -> Iterator[Result]:
-    own, *_ = tools = _locked_by_each(folder, release)
+    own, *_ = tools = locked_by_each(folder, release, (CondaLock, Pixi))
     for _, tool in itertools.product(range(_LOCK_ROUNDS), tools):
-        yield f"lock {release}, warm", tool.name, (sample := tool.lock())
-        # envsmith alone can leave the servers unasked for a while, so it also runs without that.
-        yield (
-            f"lock {release}, warm, asking again",
-            tool.name,
-            own.lock("--upgrade") if tool is own else sample,
-        )
+        sample = tool.lock()
+        # The peers ask the servers at every lock. envsmith does so only when it is told to.
+        again = own.lock("--upgrade") if tool is own else sample
+        yield f"lock {release}, warm, asking again", tool.name, again
+        yield f"lock {release}, warm", tool.name, sample
 
 
 def builds(folder: Path, release: str) -> Iterator[Result]:
-    tools = _locked_by_each(folder, release)
-    for tool in tools:
-        tool.empty_cache()
-    wanted: set[str] = set()
-    for _, tool in itertools.product(range(_BUILD_ROUNDS), tools):
+    peers, cold_rounds = BUILDS[release]
+    own, *others = tools = locked_by_each(folder, release, peers)
+    for _, tool in itertools.product(range(cold_rounds), tools):
         tool.empty_cache()
         yield f"build {release}, cold", tool.name, tool.build()
-        yield f"build {release}, warm", tool.name, tool.build()
-        wanted = wanted or tool.installed()
+    for tool in others:
         # Not the reverse: for 1.14, conda-lock adds three small packages that only Python 2 needs.
-        if missing := wanted - tool.installed():
+        if missing := tool.wanted_of(own.installed()) - tool.installed():
             raise SystemExit(f"{tool.name} did not install {sorted(missing)}")
-        tool.empty_cache()
+    for turn, tool in itertools.product(range(_WARM_ROUNDS), tools):
+        if not (turn and isinstance(tool, CondaLock)):  # It takes ten times as long as the others.
+            yield f"build {release}, warm", tool.name, tool.build()
 
 
 def repositories(folder: Path) -> Iterator[Result]:
     own = Envsmith(folder, "")
     sizes = {"1 lock": 0, "5 recipes": 5, "50 recipes": 50}
-    for turn, (name, count) in itertools.product(range(_BUILD_ROUNDS + 1), sizes.items()):
+    for turn, (name, count) in itertools.product(range(_REPOSITORY_ROUNDS + 1), sizes.items()):
         remove_tree(repository := own.folder / "repository")
         _write_recipes(repository, count or 1)
         words = ["--all"] if count else ["--recipe", "recipe-0", "--target", "cluster"]

@@ -8,33 +8,28 @@ from benchmarks.jobs import IMPORTS
 from benchmarks.measuring import Sample
 
 Contenders = Mapping[str, list[Sample]]
+_PEERS = ("conda-lock", "pixi", "uv")
 
 
 def report(samples: Mapping[str, Contenders]) -> str:
     tables = []
+    # Locks that ask the servers again come first, since the peers always ask.
+    jobs = sorted((job for job in samples if {"envsmith", "pixi"} <= samples[job].keys()), key=_kind)
+    if jobs:
+        head = ["job", "runs", "envsmith, s", *(f"of {peer}" for peer in _PEERS), "CPU, s", "own MB"]
+        head.append(f"largest MB: {' / '.join(('envsmith', *_PEERS))}")
+        tables.append(_table(head, [_beside_peers(job, samples[job]) for job in jobs]))
     if "start" in samples:
         tables.append(_against(samples["start"], IMPORTS, "command", "of the imports"))
-    rows = [_beside_peers(job, samples[job]) for job in sorted(samples, key=_kind) if "pixi" in samples[job]]
-    if rows:
-        head = [
-            "job",
-            "envsmith, s",
-            "of conda-lock",
-            "of pixi",
-            "CPU, s",
-            "own MB",
-            "largest MB: envsmith / conda-lock / pixi",
-        ]
-        tables.append(_table(head, rows))
     if "lock --all" in samples:
         tables.append(_against(samples["lock --all"], "1 lock", "`lock`", "of one lock"))
     if rows := [_beside_original(job, each) for job, each in samples.items() if BRIDGE in each]:
-        tables.append(_table(["job", "compat, ms", "beside", "ratio"], rows))
+        tables.append(_table(["job", "runs", "compat, ms", "beside", "ratio"], rows))
     return "\n\n".join(tables)
 
 
 def _kind(job: str) -> tuple[bool, bool, bool]:
-    return "build" in job, "warm" in job, "again" in job
+    return "again" not in job, not job.startswith("lock"), "cold" not in job
 
 
 def _middle(samples: list[Sample]) -> Sample:
@@ -48,20 +43,30 @@ def _against(contenders: Contenders, base: str, what: str, ratio: str) -> str:
     rows = [
         [
             name,
+            str(len(contenders[name])),
             f"{each.seconds:.3g}",
             f"{each.seconds / middles[base].seconds:.2f}",
             f"{each.own_megabytes:.0f}",
         ]
         for name, each in middles.items()
     ]
-    return _table([what, "s", ratio, "own MB"], rows)
+    return _table([what, "runs", "s", ratio, "own MB"], rows)
 
 
 def _beside_peers(job: str, contenders: Contenders) -> list[str]:
-    own, *peers = (_middle(contenders[name]) for name in ("envsmith", "conda-lock", "pixi"))
-    ratios = [f"{own.seconds / peer.seconds:.2f}" for peer in peers]
-    largest = " / ".join(f"{each.largest_megabytes:.0f}" for each in (own, *peers))
-    return [job, f"{own.seconds:.3g}", *ratios, f"{own.cpu_seconds:.3g}", f"{own.own_megabytes:.0f}", largest]
+    own = _middle(contenders["envsmith"])
+    peers = [_middle(contenders[name]) if name in contenders else None for name in _PEERS]
+    ratios = [f"{own.seconds / peer.seconds:.2f}" if peer else "-" for peer in peers]
+    largest = " / ".join(f"{each.largest_megabytes:.0f}" if each else "-" for each in (own, *peers))
+    figures = [f"{own.seconds:.3g}", *ratios, f"{own.cpu_seconds:.3g}", f"{own.own_megabytes:.0f}"]
+    return [job, _runs(contenders), *figures, largest]
+
+
+def _runs(contenders: Contenders) -> str:
+    """How many runs each median is of."""
+    most = max(map(len, contenders.values()))
+    fewer = [f"{name}: {len(each)}" for name, each in contenders.items() if len(each) < most]
+    return f"{most} ({', '.join(fewer)})" if fewer else str(most)
 
 
 def _beside_original(job: str, contenders: Contenders) -> list[str]:
@@ -71,6 +76,7 @@ def _beside_original(job: str, contenders: Contenders) -> list[str]:
     ratio = median(own.seconds / other.seconds for own, other in rounds)
     return [
         job,
+        _runs(contenders),
         f"{_middle(contenders[BRIDGE]).seconds * 1000:.4g}",
         f"TensorFlow {original}",
         f"{ratio:.2f}",

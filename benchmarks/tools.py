@@ -1,4 +1,4 @@
-"""envsmith, conda-lock and pixi, each set up to lock and build the same packages."""
+"""envsmith, conda-lock, pixi and bare uv, each set up to lock and build the same packages."""
 
 import json
 import os
@@ -18,9 +18,15 @@ from tests.conftest import tool
 from tests.other_tools import conda_forge_only
 
 ENVSMITH = Path(sys.executable).with_name("envsmith")
-# 2.22's wheel for Python 3.14 has requirements of its own, which conda-lock does not read.
-_PYTHONS = {"2.22": ("--python", "3.13")}
-# Its list of platform tags lacks the one that 2.22 and its cuDNN have.
+_UV = ENVSMITH.with_name("uv")
+_REQUESTS = {
+    # Its wheel for Python 3.14 has requirements of its own, which conda-lock does not read.
+    "2.22": "--tf 2.22 --python 3.13 --gpu V100",
+    "torch": "--torch latest --gpu H100",
+    "jax": "--jax latest --gpu H100",
+}
+"""Any other name is a release of TensorFlow, for a V100."""
+# conda-lock's list of platform tags lacks the one that 2.22 and its cuDNN have.
 _CONDA_LOCK = "import conda_lock as c; c.pypi_solver.MANYLINUX_TAGS.insert(-1, '_2_27'); c.main()"
 
 
@@ -55,6 +61,10 @@ class Tool(ABC):
         remove_tree(self.folder / self.prefix)
         return measure(self.build_command(), self.folder, self.env)
 
+    def wanted_of(self, installed: set[str]) -> set[str]:
+        """Which of envsmith's packages this tool must have installed too."""
+        return installed
+
     def installed(self) -> set[str]:
         prefix = self.folder / self.prefix
         site = max(prefix.glob("lib/python3.*/site-packages"), key=lambda path: len(str(path)))
@@ -75,17 +85,8 @@ class Envsmith(Tool):
     lock_files = ("lock/conda-lock.yml", "lock/environment.yml")
 
     def lock_command(self) -> list[str | Path]:
-        return [
-            ENVSMITH,
-            "lock",
-            "--tf",
-            self.release,
-            *_PYTHONS.get(self.release, ()),
-            "--gpu",
-            "V100",
-            "-o",
-            "lock",
-        ]
+        request = _REQUESTS.get(self.release, f"--tf {self.release} --gpu V100")
+        return [ENVSMITH, "lock", *request.split(), "-o", "lock"]
 
     def build_command(self) -> list[str | Path]:
         return [ENVSMITH, "create", "--lock", "lock", "-p", self.prefix, "--no-verify"]
@@ -152,3 +153,33 @@ class Pixi(Peer):
 
     def build_command(self) -> list[str | Path]:
         return [tool("pixi"), "install", "--frozen"]
+
+
+class Uv(Peer):
+    """Installs only the wheels, with their hashes. Its Python and its empty venv are made off the clock."""
+
+    name = "uv"
+    lock_files = ()
+
+    def write_request(self, lock: Lock, pypi_names: dict[str, str]) -> None:
+        lines = [f"{each.requirement} --hash=sha256:{each.sha256}" for each in lock.pypi]
+        (self.folder / "requirements.txt").write_text("\n".join(lines))
+        self._python, self._names = lock.stack.python, {each.name for each in lock.pypi}
+
+    def lock_command(self) -> list[str | Path]:
+        where = ("--prefix", self.folder / "python", "--always-copy")
+        return [tool("micromamba"), "create", "--yes", *where, f"python={self._python}"]
+
+    def build(self) -> Sample:
+        remove_tree(self.folder / self.prefix)
+        measure(
+            [_UV, "venv", "--no-config", "--python", "python/bin/python", self.prefix], self.folder, self.env
+        )
+        return measure(self.build_command(), self.folder, self.env)
+
+    def build_command(self) -> list[str | Path]:
+        options = "--no-config --no-deps --require-hashes -r requirements.txt"
+        return [_UV, "pip", "install", "--python", self.prefix, *options.split()]
+
+    def wanted_of(self, installed: set[str]) -> set[str]:
+        return {each for each in installed if each.partition(" ")[0] in self._names}
