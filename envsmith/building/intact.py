@@ -91,6 +91,6 @@ def _is_whole(folder: str, row: Listed, thorough: bool) -> bool:
             return True
         with open(path, "rb") as file:  # noqa: PTH123
             found = base64.urlsafe_b64encode(hashlib.file_digest(file, "sha256").digest())
-    except OSError:
+    except (OSError, ValueError):  # A garbled RECORD may hold what is no path at all.
         return False
     return found.decode().rstrip("=") == digest.removeprefix("sha256=").rstrip("=")

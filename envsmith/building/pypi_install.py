@@ -2,12 +2,13 @@
 
 import json
 import tempfile
-from collections.abc import Callable, Iterable, Sequence
+from collections.abc import Iterable, Sequence
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 from packaging.utils import parse_wheel_filename
 
-from envsmith.building.intact import FileId, damaged_wheels, linked_from, record_again, whole_copies
+from envsmith.building.intact import damaged_wheels, linked_from, record_again, whole_copies
 from envsmith.building.layout import Layout
 from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
@@ -84,19 +85,16 @@ class PypiInstaller:
         """uv would otherwise ask the index about each package, and so need a network."""
         if not all(each.name in self._cached or self._seems_cached(each) for each in packages):
             return False
-        whole: set[FileId] = set()
-
-        def check_sizes_in_cache() -> None:
-            # Hashes are checked afterwards, or they would be read twice where files cannot be linked.
-            if not self._thorough:
-                cached = (each for each in packages if each.name in self._cached)
-                whole.update(whole_copies(folder for each in cached for folder in self._unpacked(each)))
-
-        try:
-            self._install(packages, [[*options, "--offline"]], meanwhile=check_sizes_in_cache)
-        except ToolError:
-            return False
-        checked = linked_from(whole, self._layout.site_packages)
+        # Sizes are compared in the cache while uv links. Hashes wait for the installed files, since they
+        # would be read twice wherever uv has to copy.
+        early = [] if self._thorough else [each for each in packages if each.name in self._cached]
+        with ThreadPoolExecutor(1) as pool:
+            whole = pool.submit(whole_copies, (folder for each in early for folder in self._unpacked(each)))
+            try:
+                self._install(packages, [[*options, "--offline"]])
+            except ToolError:
+                return False
+        checked = linked_from(whole.result(), self._layout.site_packages)
         unchecked = [name for name in self._cached if name not in checked]
         return not damaged_wheels(self._layout.site_packages, unchecked, thorough=self._thorough)
 
@@ -126,22 +124,15 @@ class PypiInstaller:
             again = [f"--reinstall-package={name}" for name in damaged]
             self._install(packages, [[*options, *again] for options in attempts])
 
-    def _install(
-        self,
-        packages: Sequence[PypiPackage],
-        attempts: list[list[str]],
-        meanwhile: Callable[[], None] = lambda: None,
-    ) -> None:
-        """Tries with each list of options in turn, until one works. `meanwhile` runs beside uv."""
+    def _install(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
+        """Tries with each list of options in turn, until one works."""
         if not packages:  # A framework from conda-forge may bring all that it needs.
             return
         failures = {}
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             arguments = install_arguments(packages, self._layout.python, Path(scratch))
             for options in attempts:
-                with self._uv.start([*arguments, *options], Path(scratch), self._variables) as wait:
-                    meanwhile()
-                    outcome = wait(None)
+                outcome = self._uv.run([*arguments, *options], Path(scratch), self._variables)
                 if outcome.ok:
                     return
                 failures[any(each.startswith("--exclude-newer") for each in options)] = outcome.tail
