@@ -10,7 +10,7 @@ from collections import defaultdict
 from functools import partial
 from pathlib import Path
 
-from benchmarks import jobs
+from benchmarks import jobs, large_inputs
 from benchmarks.adding import adding
 from benchmarks.compat import compat
 from benchmarks.measuring import Sample
@@ -23,6 +23,8 @@ PARTS = {
     **{f"lock-{release}": partial(jobs.locks, release=release) for release in jobs.RELEASES},
     **{f"build-{release}": partial(jobs.builds, release=release) for release in jobs.BUILDS},
     "add": partial(adding, release="2.22"),
+    "exports": large_inputs.exports,
+    "logs": large_inputs.logs,
     "repositories": jobs.repositories,
     "compat": compat,
 }

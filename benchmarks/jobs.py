@@ -20,8 +20,8 @@ BUILDS: dict[str, tuple[tuple[type[Peer], ...], int]] = {
     "1.14": ((CondaLock, Pixi), 1),
     "2.10": ((Pixi,), 1),
     "2.22": ((Pixi,), 1),
-    "torch": ((Pixi, Uv), 3),
-    "jax": ((Pixi, Uv), 3),
+    "torch": ((Pixi, Uv), 2),
+    "jax": ((Pixi, Uv), 2),
 }
 """For each stack, the peers that build it, and how often each does so from an empty cache."""
 _QUICK_ROUNDS, _LOCK_ROUNDS, _WARM_ROUNDS, _REPOSITORY_ROUNDS = 21, 3, 5, 3

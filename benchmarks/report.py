@@ -5,6 +5,7 @@ from statistics import median
 
 from benchmarks.compat import BRIDGE
 from benchmarks.jobs import IMPORTS
+from benchmarks.large_inputs import EXPORTS, PLAIN
 from benchmarks.measuring import Sample
 
 Contenders = Mapping[str, list[Sample]]
@@ -13,12 +14,18 @@ _PEERS = ("conda-lock", "pixi", "uv")
 
 def report(samples: Mapping[str, Contenders]) -> str:
     tables = []
-    # Locks that ask the servers again come first, since the peers always ask.
+    # The jobs that ask the servers again come first, since the peers always ask.
     jobs = sorted((job for job in samples if {"envsmith", "pixi"} <= samples[job].keys()), key=_kind)
     if jobs:
         head = ["job", "runs", "envsmith, s", *(f"of {peer}" for peer in _PEERS), "CPU, s", "own MB"]
         head.append(f"largest MB: {' / '.join(('envsmith', *_PEERS))}")
         tables.append(_table(head, [_beside_peers(job, samples[job]) for job in jobs]))
+    for job in sorted((job for job in samples if job.startswith(EXPORTS)), key=_kind):
+        tables.append(_against(samples[job], PLAIN, job, f"of {PLAIN}"))
+    if rows := [
+        row for job, each in samples.items() if job.startswith("diagnose") for row in _sizes(job, each)
+    ]:
+        tables.append(_table(["job", "log", "runs", "s", "own MB"], rows))
     if "start" in samples:
         tables.append(_against(samples["start"], IMPORTS, "command", "of the imports"))
     if "lock --all" in samples:
@@ -51,6 +58,14 @@ def _against(contenders: Contenders, base: str, what: str, ratio: str) -> str:
         for name, each in middles.items()
     ]
     return _table([what, "runs", "s", ratio, "own MB"], rows)
+
+
+def _sizes(job: str, contenders: Contenders) -> list[list[str]]:
+    middles = {size: _middle(each) for size, each in contenders.items()}
+    return [
+        [job, size, str(len(contenders[size])), f"{each.seconds:.3g}", f"{each.own_megabytes:.0f}"]
+        for size, each in middles.items()
+    ]
 
 
 def _beside_peers(job: str, contenders: Contenders) -> list[str]:
