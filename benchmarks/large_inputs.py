@@ -58,6 +58,8 @@ def _pins(own: Envsmith) -> list[str]:
 def logs(folder: Path) -> Iterator[Result]:
     own = Envsmith(folder, "")
     for (kind, line), megabytes in itertools.product(LOGS.items(), _MEGABYTES):
+        if line is _samples and megabytes > min(_MEGABYTES):
+            continue  # The worst case, which would take minutes.
         _write_log(log := own.folder / "job.log", line, megabytes)
         for _ in range(_LOG_ROUNDS):
             sample = measure([ENVSMITH, "diagnose", log], own.folder, own.env)

@@ -253,7 +253,8 @@ class PypiSolver:
     def _compiled(self, packages: list[PypiPackage]) -> set[str]:
         """The source packages whose makers build wheels for this platform, only not for this stack."""
         sdists = [package for package in packages if package.kind == "sdist"]
-        with ThreadPoolExecutor(8) as pool:
+        # Opening a connection takes as long as asking for several listings on one that is open.
+        with ThreadPoolExecutor(min(1 + len(sdists) // 5, 8)) as pool:
             found = pool.map(
                 lambda each: has_wheels(each.name, each.version, self._platform, self._settings), sdists
             )
