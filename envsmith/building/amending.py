@@ -103,6 +103,7 @@ def stage(
     infos = list(staged.site_packages.glob("*.dist-info"))
     incoming = sorted({path for info in infos for path, _ in _files_of(info, staged)})
     for path in sorted(set(incoming) - outgoing):
+        _check_no_link_leads_to(path, layout)
         folders = (layout.prefix / each for each in PurePosixPath(path).parents)
         if os.path.lexists(layout.prefix / path) or any(each.is_file() for each in folders):
             raise NeedsRebuild(f"a new package would overwrite {path}")
@@ -121,10 +122,11 @@ def _removable(names: Collection[str], layout: Layout) -> set[str]:
     for info in (info for info, leaves in infos.items() if leaves):
         if not (info / "RECORD").is_file():
             raise NeedsRebuild(f"{info.name} does not list its files")
-        noted = (info / "RECORD").stat().st_mtime
         for path, digest in _files_of(info, layout):
             file = layout.prefix / path
-            if digest and file.stat().st_mtime > noted and sha256_of(file) != digest:
+            _check_no_link_leads_to(path, layout)
+            if digest and sha256_of(file) != digest:
+                file.touch()  # A rebuild looks for edits only in files that are newer than the build.
                 raise NeedsRebuild(f"you have changed {path}")
             files.add(path)
         files |= {each.relative_to(layout.prefix).as_posix() for each in info.rglob("*") if each.is_file()}
@@ -132,6 +134,13 @@ def _removable(names: Collection[str], layout: Layout) -> set[str]:
     if shared := next((path for info in others for path, _ in _listed(info, layout) if path in files), None):
         raise NeedsRebuild(f"two packages share {shared}")
     return files
+
+
+def _check_no_link_leads_to(path: str, layout: Layout) -> None:
+    """A link in place of a package's folder may lead into the user's own checkout."""
+    for each in (PurePosixPath(path), *PurePosixPath(path).parents[:-1]):
+        if (layout.prefix / each).is_symlink():
+            raise NeedsRebuild(f"{each} is a link of yours")
 
 
 def _listed(info: Path, layout: Layout) -> Iterator[tuple[str, str]]:

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from packaging.utils import canonicalize_name, canonicalize_version
 
 from envsmith.building.environment import Environment
-from envsmith.building.installed import not_from_conda
+from envsmith.building.installed import not_from_conda, source_of
 from envsmith.building.wiring import broken_wiring
 from envsmith.matrix.frameworks import bridge_of, framework_named
 
@@ -26,6 +26,9 @@ def find_drift(environment: Environment) -> Drift:
     pypi: dict[str, str] = {}
     changed, added = [], []
     builds = lock.stack.builds
+    indexed = {
+        (each.name, each.version) for each in lock.pypi if each.from_index and each.name not in lock.compiled
+    }
     own = {canonicalize_name(build.distribution) for build in builds}
     titles = {name: each.title for each in builds for name in framework_named(each.framework).distributions}
     for found in not_from_conda(layout):
@@ -36,6 +39,8 @@ def find_drift(environment: Environment) -> Drift:
             changed.append(f"{name} is installed twice, as {pypi[name]} and as {found.version}")
         else:
             pypi[name] = found.version
+            if (name, found.version) in indexed and source_of(found, layout.site_packages):
+                added.append(f"{name} {found.version}, from another source")
     locked_conda = {each.name: f"{each.version} {each.build}" for each in lock.conda}
     locked_pypi = {each.name: each.version for each in lock.pypi}
     # A local project's version may change with its code, which is no drift.

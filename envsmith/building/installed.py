@@ -2,9 +2,14 @@
 
 import json
 from collections.abc import Iterator
+from contextlib import suppress
 from functools import cache
 from importlib.metadata import Distribution, distributions
 from pathlib import Path
+from urllib.parse import urlsplit
+from urllib.request import url2pathname
+
+from packaging.utils import canonicalize_name
 
 from envsmith.building.layout import Layout
 from envsmith.building.pip_guard import is_alias
@@ -28,6 +33,26 @@ def not_from_conda(layout: Layout) -> Iterator[Distribution]:
     for path in _easy_installed(layout.site_packages):
         if path not in of_conda():
             yield from (found for found in distributions(path=[str(path)]) if found.metadata["Name"])
+
+
+def source_of(found: Distribution, site_packages: Path) -> str | None:
+    """The folder, file or URL that it was installed from, as a requirement. None for an index."""
+    name = canonicalize_name(found.name)
+    folder = Path(str(found.locate_file("")))
+    if not folder.is_relative_to(site_packages):  # setup.py develop
+        project = next((each for each in (folder, *folder.parents) if (each / "setup.py").is_file()), folder)
+        return f"-e {project}"
+    with suppress(ValueError, LookupError, TypeError, AttributeError):
+        origin = json.loads(found.read_text("direct_url.json") or "")
+        url, inner = origin["url"], origin.get("subdirectory")
+        within = f"#subdirectory={inner}" if inner else ""
+        if vcs := origin.get("vcs_info"):
+            return f"{name} @ {vcs['vcs']}+{url}@{vcs['commit_id']}{within}"
+        if url.startswith("file:"):
+            path = Path(url2pathname(urlsplit(url).path), inner or "")
+            return f"-e {path}" if origin.get("dir_info", {}).get("editable") else str(path)
+        return f"{name} @ {url}{within}"
+    return None
 
 
 def _easy_installed(site_packages: Path) -> list[Path]:

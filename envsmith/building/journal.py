@@ -18,13 +18,22 @@ import os
 import shutil
 from collections.abc import Iterable, Mapping
 from pathlib import Path, PurePosixPath
+from typing import NamedTuple
 
 from envsmith.building.carrying import carry, merge
 from envsmith.building.environment import OWN_FOLDER
+from envsmith.errors import InputError
 from envsmith.system.files import replacing, write_text
 
 STAGED = "staged"
 _SWAP, _REWRITTEN = "swap.json", "rewritten.json"
+
+
+class Rewrite(NamedTuple):
+    """What a file held when the change was planned, and what it is to hold. None is no file."""
+
+    before: bytes | None
+    after: bytes | None
 
 
 def swap(prefix: Path, work: Path, outgoing: list[str], incoming: list[str]) -> None:
@@ -59,9 +68,11 @@ def undo_swap(prefix: Path, work: Path) -> None:
     complete(work)
 
 
-def rewrite(work: Path, files: Mapping[Path, bytes | None]) -> None:
-    """None deletes a file."""
-    changed = {path: (old, new) for path, new in files.items() if (old := _content(path)) != new}
+def rewrite(work: Path, files: Mapping[Path, Rewrite]) -> None:
+    for path in (path for path, each in files.items() if content_of(path) != each.before):
+        message = f"{path} was saved while the environment was being changed, so nothing was changed"
+        raise InputError(message, hint="run the command again", code="file-changed")
+    changed = {path: each for path, each in files.items() if each.before != each.after}
     notes = {
         str(path.absolute()): [None if old is None else base64.b64encode(old).decode(), _digest(new)]
         for path, (old, new) in changed.items()
@@ -73,15 +84,15 @@ def rewrite(work: Path, files: Mapping[Path, bytes | None]) -> None:
 
 def undo_rewrites(work: Path) -> None:
     """A file that someone has saved since stays as they left it."""
-    notes = json.loads(_content(work / _REWRITTEN) or "{}")
+    notes = json.loads(content_of(work / _REWRITTEN) or "{}")
     for name, (old, written) in notes.items():
-        for temporary in temporaries_of(Path(name)):
+        for temporary in _temporaries_of(Path(name)):
             temporary.unlink()
-        if _digest(_content(Path(name))) == written:
+        if _digest(content_of(Path(name))) == written:
             _put(Path(name), None if old is None else base64.b64decode(old))
 
 
-def temporaries_of(path: Path) -> list[Path]:
+def _temporaries_of(path: Path) -> list[Path]:
     return list(path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"))
 
 
@@ -107,7 +118,7 @@ def _move(file: Path, destination: Path) -> None:
     file.rename(destination)
 
 
-def _content(path: Path) -> bytes | None:
+def content_of(path: Path) -> bytes | None:
     return path.read_bytes() if path.is_file() else None
 
 

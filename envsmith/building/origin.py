@@ -27,18 +27,15 @@ class Origin:
     frameworks_apart: bool = False
     """Its project never imports two frameworks in one file, so they need not work in one process."""
 
-    def encoded(self) -> bytes:
-        return json.dumps({"format": _FORMAT} | asdict(self), indent=2, default=str).encode() + b"\n"
 
-
-def origin_path(prefix: Path) -> Path:
+def _path(prefix: Path) -> Path:
     return prefix / OWN_FOLDER / "origin.json"
 
 
 def read_origin(prefix: Path) -> Origin | None:
     """None if it is missing or damaged: the lock alone is enough to change an environment."""
     with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
-        data = json.loads(origin_path(prefix).read_bytes())
+        data = json.loads(_path(prefix).read_bytes())
         paths = {key: Path(data[key]) for key in _PATHS if data[key]}
         glibc, apart = data["glibc"] and str(data["glibc"]), data["frameworks_apart"] is True
         return Origin(
@@ -49,4 +46,6 @@ def read_origin(prefix: Path) -> Origin | None:
 
 def write_origin(prefix: Path, origin: Origin) -> None:
     with contextlib.suppress(OSError):  # It may be another user's environment.
-        write_text(origin_path(prefix), origin.encoded().decode())
+        write_text(
+            _path(prefix), json.dumps({"format": _FORMAT} | asdict(origin), indent=2, default=str) + "\n"
+        )

@@ -120,7 +120,7 @@ def rebuilding(
         set_aside += _settle(prefix)
 
 
-def write_with_build(prefix: Path, files: Mapping[Path, bytes | None]) -> None:
+def write_with_build(prefix: Path, files: Mapping[Path, journal.Rewrite]) -> None:
     """Files anywhere, which get back what they held if the build under way is undone."""
     if files:
         journal.rewrite(prefix / _WORK, files)

@@ -11,8 +11,7 @@ from packaging.utils import canonicalize_name
 from envsmith.errors import InputError
 from envsmith.model import Request
 from envsmith.recipe.recipe import Recipe, parse_recipe
-from envsmith.recipe.writer import _moved_pip as moved_pip
-from envsmith.recipe.writer import _scalar as as_scalar
+from envsmith.recipe.writer import as_scalar, moved_pip
 from envsmith.system.files import decode
 from envsmith.system.requirements import conda_name, parse_pip
 from envsmith.system.secrets import redact

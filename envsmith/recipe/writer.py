@@ -39,7 +39,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     framework = framework_named(request.framework)
     examples = examples_of(framework)
     has_flavor = examples.flavor or request.flavor
-    pip = [_moved_pip(spec, request, folder) for spec in request.pip]
+    pip = [moved_pip(spec, request, folder) for spec in request.pip]
     channels = [
         _relative(local, folder) if (local := check_channel(channel, request.folder)) else channel
         for channel in request.channels
@@ -47,13 +47,13 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
     wheel = request.wheel and _relative(request.wheel, folder)
     day = request.exclude_newer.isoformat() if request.exclude_newer else None
     flexible = "flexible" if request.leeway and not request.leeway.strict else None
-    variables = "".join(f"\n  {name}: {_scalar(value)}" for name, value in request.variables)
+    variables = "".join(f"\n  {name}: {as_scalar(value)}" for name, value in request.variables)
     sections = [
         "# A recipe: `envsmith lock --recipe FILE` locks it, and `envsmith create --recipe FILE` builds it.",
-        f"version: {format_of(request, targets.values())}\nname: {_scalar(request.name or 'recipe')}\n"
+        f"version: {format_of(request, targets.values())}\nname: {as_scalar(request.name or 'recipe')}\n"
         "# description: What it is for.",
         "# A series (its newest patch), a version, a range or latest.\n"
-        + "\n".join(f"{name}: {_scalar(release)}" for name, release in request.releases.items()),
+        + "\n".join(f"{name}: {as_scalar(release)}" for name, release in request.releases.items()),
         _one(
             "python",
             request.python,
@@ -86,27 +86,27 @@ def target_name(target: Target) -> str:
     return system + ("gpu" if target.gpus else "cpu")
 
 
-def _scalar(text: str) -> str:
+def as_scalar(text: str) -> str:
     return text if _PLAIN.fullmatch(text) else json.dumps(text, ensure_ascii=False)
 
 
 def _one(key: str, value: str | None, example: str, comment: str) -> str:
-    return f"# {comment}\n{'' if value else '# '}{key}: {_scalar(value or example)}"
+    return f"# {comment}\n{'' if value else '# '}{key}: {as_scalar(value or example)}"
 
 
 def _many(key: str, values: Iterable[str], example: str, comment: str) -> str:
     # Recipes get committed, so credentials stay out of them.
-    items = "".join(f"\n  - {_scalar(redact(value))}" for value in values)
+    items = "".join(f"\n  - {as_scalar(redact(value))}" for value in values)
     return f"# {comment}\n" + (f"{key}:{items}" if items else f"# {key}: [{example}]")
 
 
 def _targets(targets: dict[str, Target]) -> str:
     lines = ["targets:"]
     for name, target in targets.items():
-        gpus = ", ".join(dict.fromkeys(_scalar(as_typed(gpu)) for gpu in target.gpus))
-        lines += [f"  {_scalar(name)}:", f"    gpu: {f'[{gpus}]' if gpus else 'none'}"]
+        gpus = ", ".join(dict.fromkeys(as_scalar(as_typed(gpu)) for gpu in target.gpus))
+        lines += [f"  {as_scalar(name)}:", f"    gpu: {f'[{gpus}]' if gpus else 'none'}"]
         values = {"driver": target.driver, "platform": target.platform, "glibc": target.glibc}
-        lines += [f"    {key}: {_scalar(value)}" for key, value in values.items() if value]
+        lines += [f"    {key}: {as_scalar(value)}" for key, value in values.items() if value]
     return "\n".join(lines)
 
 
@@ -118,6 +118,6 @@ def _relative(path: Path, folder: Path) -> str:
     return text if text.startswith(".") else f"./{text}"
 
 
-def _moved_pip(spec: str, request: Request, folder: Path) -> str:
+def moved_pip(spec: str, request: Request, folder: Path) -> str:
     parsed = parse_pip(spec, request.folder)
     return parsed.at(_relative(parsed.path, folder)) if parsed.path else spec.strip()

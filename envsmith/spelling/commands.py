@@ -1,5 +1,6 @@
 """The command line that asks for a request on a target."""
 
+from collections.abc import Iterable
 from dataclasses import replace
 
 from envsmith.matrix.frameworks import framework_named
@@ -45,6 +46,16 @@ def command_for(words: str, original: Request, changed: Request, target: Target)
     # Double quotes suit WSL's shell too, unless they hold what it would expand.
     windows = is_windows(target.platform) or (target.wsl and not set("".join(arguments)) & set('$`\\!"'))
     return command_line(["envsmith", *words.split(), *arguments], windows=windows)
+
+
+def add_words(pip: Iterable[str], conda: Iterable[str] = (), channels: Iterable[str] = ()) -> list[str]:
+    """The arguments of `add` that ask for these."""
+    pairs = [
+        ("-e", spec[3:]) if spec.startswith("-e ") else ("--pip", spec) if spec[:1] == "-" else (spec,)
+        for spec in pip
+    ]
+    pairs += [*(("--conda", spec) for spec in conda), *(("--channel", each) for each in channels)]
+    return [word for pair in pairs for word in pair]
 
 
 def with_commands(resolution: Resolution) -> Resolution:

@@ -55,7 +55,7 @@ class PipRequirement:
     def local_path(self) -> Path | None:
         """What it reads on this machine, which includes a git repository behind a git+file: URL."""
         if self.url and self.url.lower().startswith("git+file:"):
-            return _path_of(self.url[len("git+") :], None)
+            return _path_of(re.sub(r"@[^/#]*(?=#|$)", "", self.url[len("git+") :]), None)
         return self.path
 
     def with_absolute_path(self, spec: str) -> str:

@@ -8,9 +8,10 @@ from envsmith.locks.lock import Lock
 from envsmith.matrix.frameworks import Framework, framework_named
 from envsmith.matrix.rows import Build
 from envsmith.matrix.variants import CPU
-from envsmith.model import Note, Request, Target
+from envsmith.model import Capability, Note, Request, Target
 from envsmith.released import FRAMEWORKS
 from envsmith.resolver.judgement import judge
+from envsmith.system.prose import listed
 from envsmith.workflows.resolving import current_matrix, objections
 
 
@@ -52,13 +53,29 @@ def arrivals(lock: Lock) -> Iterator[Arrival]:
 
 def objections_to(lock: Lock, target: Target) -> tuple[Note, ...]:
     """Why its stack, or a framework that arrived beside it, would fail on the target."""
-    notes = list(objections(lock.stack, target))
+    notes = list(objections(lock.stack, target)) or list(_uncompiled(lock, target))
     for framework, version, build, _ in (each for each in arrivals(lock) if each.uses_gpu):
         assert build
         request = Request.of(framework.name, build.version + f"+{build.variant}" * bool(build.variant))
         reasons = judge(request, target, current_matrix(framework=framework.name)).reasons
         notes += [replace(each, message=f"{framework.title} {version}: {each.message}") for each in reasons]
     return tuple(notes)
+
+
+def _uncompiled(lock: Lock, target: Target) -> Iterator[Note]:
+    """Extensions are compiled for the GPUs that the lock was made for, wherever it is built."""
+    compiler = lock.stack.compiler
+    if not (compiler and compiler.architectures and lock.compiled):
+        return
+    built = {Capability.parse(each.removesuffix("+PTX")): "+PTX" in each for each in compiler.architectures}
+    for gpu in dict.fromkeys(target.gpus):
+        own = gpu.compute_capability
+        if not any(own >= each and (has_ptx or own.major == each.major) for each, has_ptx in built.items()):
+            names, architectures = listed(lock.compiled), listed(compiler.architectures)
+            message = (
+                f"The lock compiles {names} for compute capability {architectures}, and {gpu.name} has {own}."
+            )
+            yield Note(code="extension-lacks-gpu-code", message=message)
 
 
 def arrival_warnings(lock: Lock) -> Iterator[Note]:

@@ -20,9 +20,11 @@ from envsmith.building.environment import (
 )
 from envsmith.building.install import install
 from envsmith.building.inventory import Inventory, eggs_in, note_written, site_packages_in
+from envsmith.building.journal import Rewrite
 from envsmith.building.kernelspec import remove_kernelspecs
 from envsmith.building.layout import Layout
 from envsmith.building.link_scripts import skipped_scripts
+from envsmith.building.origin import Origin, write_origin
 from envsmith.building.places import is_writable, longest_prefix, nearest_existing
 from envsmith.building.project_code import changed_projects, note_code
 from envsmith.building.pypi_install import check_local_packages
@@ -65,8 +67,9 @@ class Order:
     """Those of the project that it is for."""
     frameworks_apart: bool = False
     """No file of that project imports two frameworks, so they need not work in one process."""
-    files: Mapping[Path, bytes | None] = field(default_factory=dict)
-    """To be written, or deleted, only if the build succeeds."""
+    origin: Origin | None = None
+    files: Mapping[Path, Rewrite] = field(default_factory=dict)
+    """Outside the prefix. They are written only if the build succeeds."""
 
     @property
     def layout(self) -> Layout:
@@ -216,6 +219,8 @@ def build_anew(
     set_aside: SetAside = []
     with transaction.rebuilding(prefix, inventory, underway, set_aside, existed=existed) as made:
         findings = _install_and_check(order, settings, progress)
+        if order.origin:
+            write_origin(prefix, order.origin)
         transaction.write_with_build(prefix, order.files)
         environment = _record(order, made())
     for taken, spare in set_aside:

@@ -5,7 +5,7 @@ from dataclasses import replace
 
 from envsmith.locks.lock import Lock
 from envsmith.model import Resolution
-from envsmith.workflows.changing.specs import specs_of, versions_in
+from envsmith.workflows.specs import specs_of, versions_in
 
 
 def carried_over(old: Lock, resolution: Resolution, solve: Callable[[Resolution], Lock]) -> Lock:

@@ -7,7 +7,7 @@ from pathlib import Path
 from envsmith.building import transaction
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
 from envsmith.building.kernelspec import IPYKERNEL, register_kernelspec
-from envsmith.building.origin import Origin, origin_path, read_origin, write_origin
+from envsmith.building.origin import Origin, read_origin, write_origin
 from envsmith.building.places import absolute_prefix, prefix_for
 from envsmith.errors import InputError, NotInstalled
 from envsmith.hardware.detect.host import Host, detect_host
@@ -158,7 +158,7 @@ class Creator:
         resolution = _resolution_of(lock, warnings)
         name = self.placement.name or lock.name
         order = Order(lock=lock, prefix=self._free_prefix(name, lock.stack), name=name, pack=pack)
-        order = replace(order, files=_kept_origin(order))
+        order = replace(order, origin=_kept_origin(order))
         return self._build_and_verify(order, resolution, host, for_here=True)
 
     def _note_request(
@@ -213,13 +213,13 @@ class Creator:
         return Created(resolution=resolution, built=built, kernelspec=kernelspec)
 
 
-def _kept_origin(order: Order) -> dict[Path, bytes | None]:
+def _kept_origin(order: Order) -> Origin | None:
     """An environment that is built again from its own lock still comes from where it did."""
     with suppress(InputError):
         old, origin = read_environment(order.prefix), read_origin(order.prefix)
         if old and origin and old.lock.inputs == order.lock.inputs and old.lock.same_environment(order.lock):
-            return {origin_path(order.prefix): origin.encoded()}
-    return {}
+            return origin
+    return None
 
 
 def _with_ipykernel(asked: Asked) -> Asked:

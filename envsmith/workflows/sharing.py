@@ -4,30 +4,49 @@ import re
 from dataclasses import replace
 from pathlib import Path
 
-from envsmith.building.environment import OWN_FOLDER
+from envsmith.building.environment import Environment, read_environment
+from envsmith.building.places import named_prefixes
+from envsmith.errors import InputError
 from envsmith.locks.folder import has_lock, read_lock
 from envsmith.locks.lock import Lock
 from envsmith.locks.request import request_of
 from envsmith.model import Alternative, Note, Request, Resolution, Target
 from envsmith.resolver.resolve import judge_stack
 from envsmith.spelling.commands import command_for
+from envsmith.system.prose import listed
 from envsmith.system.settings import Settings
 from envsmith.system.shell import command_line
 from envsmith.system.versions import at_least
 from envsmith.workflows.arrivals import arrival_warnings, objections_to
+from envsmith.workflows.changing.adopting import find_strays
 from envsmith.workflows.resolving import current_matrix, resolve_request
+from envsmith.workflows.settled import as_settled
+from envsmith.workflows.specs import stack_parts
 
 
 def lock_at(place: Path, settings: Settings) -> Lock:
     """From a lock's folder, one of its files, or an environment's prefix or name."""
-    folder = place.parent if place.is_file() else place
-    if not place.exists():
-        from envsmith.building.places import named_prefixes
+    environment = _environment_at(place, settings)
+    return environment.lock if environment else read_lock(place.parent if place.is_file() else place)
 
-        folder = next(iter(named_prefixes(str(place), settings)), place)
-    return read_lock(
-        folder / OWN_FOLDER if has_lock(folder / OWN_FOLDER) and not has_lock(folder) else folder
-    )
+
+def _environment_at(place: Path, settings: Settings) -> Environment | None:
+    prefix = place if place.exists() else next(iter(named_prefixes(str(place), settings)), place)
+    return None if has_lock(prefix) else read_environment(prefix)
+
+
+def judge_environment(environment: Environment, target: Target) -> Resolution:
+    """The verdict on its lock, unless its stack is no longer the one that was locked."""
+    lock = environment.lock
+    parts = stack_parts(lock, Request.naming(lock.stack.releases))
+    strays = [each for each in find_strays(environment) if each.spec.name in parts]
+    if not strays:
+        return judge_lock(lock, target)
+    names = listed([f"{each.spec.name} {each.version}" for each in strays])
+    verify = command_line(["envsmith", "verify", environment.prefix])
+    message = f"Its stack was changed after the build ({names}), so its lock cannot tell. `{verify}` can."
+    refusal = _refusal(lock, target, (Note(code="lock-drift", message=message),))
+    return replace(refusal, summary=f"{environment.name} is no longer {lock.stack.describe()}.")
 
 
 def judge_lock(lock: Lock, target: Target) -> Resolution:
@@ -63,8 +82,6 @@ def request_like(lock: Lock, place: Path) -> Request:
     """What the lock was asked for, with the very releases that it got, in any variant."""
     request = request_of(lock)
     if request.leeway:
-        from envsmith.workflows.changing.settled import as_settled
-
         settled = as_settled(request, lock)
         leeway = replace(settled.leeway or request.leeway, pins=frozenset(settled.pip + settled.conda))
         request = replace(settled, leeway=replace(leeway, strict=request.leeway.strict))
@@ -74,12 +91,17 @@ def request_like(lock: Lock, place: Path) -> Request:
 
 def resolve_lock(place: Path, target: Target, settings: Settings) -> Resolution:
     """Each way out is a command that locks again for the target, from this lock's pins."""
-    lock = lock_at(place, settings)
-    answer = judge_lock(lock, target)
+    environment = _environment_at(place, settings)
+    lock = environment.lock if environment else lock_at(place, settings)
+    answer = judge_environment(environment, target) if environment else judge_lock(lock, target)
     if answer.verdict != "incompatible":
         return answer
-    request = request_like(lock, place)
-    anew = resolve_request(request, target)
+    try:
+        request = request_like(lock, place)
+        anew = resolve_request(request, target)
+    except InputError as error:  # Such as a wheel of the lock's author, which is not on this machine.
+        note = Note(code=error.code, message=f"No way out could be looked for: {error.message}.")
+        return replace(answer, warnings=(*answer.warnings, note))
     ways = anew.alternatives
     if anew.stack:
         summary = f"Keep the release, and lock again with {anew.stack.describe()}"
@@ -93,6 +115,12 @@ def resolve_lock(place: Path, target: Target, settings: Settings) -> Resolution:
         )
         ways = (same,)
     return replace(answer, alternatives=tuple(_as_relock(way, request, lock, place) for way in ways))
+
+
+def folder_for(lock: Lock, target: Target) -> Path:
+    """Where a lock goes that is made from this one, so that this one stays."""
+    gpus = "-".join(dict.fromkeys(gpu.name.removeprefix("NVIDIA ") for gpu in target.gpus)) or "cpu"
+    return Path("locks", re.sub(r"[^\w.]+", "-", f"{lock.name}-for-{gpus.lower()}").strip("-"))
 
 
 def _as_relock(way: Alternative, original: Request, lock: Lock, place: Path) -> Alternative:
@@ -110,8 +138,7 @@ def _as_relock(way: Alternative, original: Request, lock: Lock, place: Path) -> 
         other = resolve_request(same_python, target, alternatives=False).stack
         if other and (other.releases, other.evidence) == (stack.releases, stack.evidence):
             request = same_python
-    gpus = "-".join(dict.fromkeys(gpu.name.removeprefix("NVIDIA ") for gpu in target.gpus)) or "cpu"
-    folder = Path("locks", re.sub(r"[^\w.]+", "-", f"{lock.name}-for-{gpus.lower()}").strip("-"))
+    folder = folder_for(lock, target)
     command = f"{command_for('lock', original, request, target)} {command_line(['-o', folder.as_posix()])}"
     return replace(
         way, request=request, command=command, summary=f"{way.summary}. Your other pins stay where they fit"

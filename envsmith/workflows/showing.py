@@ -20,9 +20,10 @@ from envsmith.spelling.commands import command_for
 from envsmith.system.prose import listed
 from envsmith.system.requirements import conda_name
 from envsmith.system.shell import command_line
-from envsmith.workflows.changing.specs import is_called, specs_of, stack_parts, versions_in
+from envsmith.workflows.changing.homes import holds_lock_of
 from envsmith.workflows.locks import stack_of
-from envsmith.workflows.sharing import judge_lock
+from envsmith.workflows.sharing import judge_environment
+from envsmith.workflows.specs import is_called, specs_of, stack_parts, versions_in
 
 _MOST_USERS = 4
 
@@ -97,17 +98,20 @@ def show_environment(environment: Environment, reference: str) -> Shown:
         )
     here = host.as_target()
     here = here if lock.target.gpus else replace(here, gpus=(), driver=None, warnings=())
+    folder = origin.lock_folder
     return Shown(
         environment=environment,
         request=request,
         stack=stack_of(lock),
         command=made_by,
         later_commands=tuple(later),
-        lock_folder=origin.lock_folder or environment.prefix / OWN_FOLDER,
+        lock_folder=folder
+        if folder and holds_lock_of(environment, folder)
+        else environment.prefix / OWN_FOLDER,
         verification=last_verification(environment.prefix),
         packages=_packages(environment, request, lock),
         drift=find_drift(environment),
-        here=judge_lock(lock, here),
+        here=judge_environment(environment, here),
     )
 
 

@@ -69,7 +69,7 @@ def test_upgrading_takes_the_latest_that_works_and_leaves_the_rest(mirror):
     mirror.packages.wheel("h5py", "3.1.0")
     upgraded = change("upgrade", "bar", "h5py")
     assert upgraded["changes"] == ["~ absl-py 2.0.0 -> 3.0.0", "~ bar 1.1 -> 2.0"]
-    assert upgraded["remarks"][0].startswith("h5py stays at 3.0.0, because the request has h5py==3.0.0")
+    assert upgraded["remarks"][0].startswith("h5py stays at 3.0.0, because it is pinned as h5py==3.0.0")
     assert change("upgrade")["changes"] == ["- fonts 1.0", "~ plots 1.0 -> 1.1"]
     assert installed().items() >= {"bar": "2.0", "plots": "1.1", "numpy": "2.1.0"}.items()
 

@@ -2,12 +2,13 @@
 
 import shlex
 import shutil
+from dataclasses import replace
 from pathlib import Path
 
 import pytest
 
 import envsmith as api
-from envsmith.locks.folder import read_lock
+from envsmith.locks.folder import read_lock, write_lock
 from tests.changing.support import stock
 from tests.conftest import ROOT
 from tests.mirror import CPU, LATE, add_cuda_wheels
@@ -70,3 +71,19 @@ def test_on_another_release_only_its_own_needs_move(envsmith, mirror):
     shutil.rmtree(Path.home() / ".cache")
     changes = envsmith(*again, code=0).json["lock"]["changes"]
     assert changes == ["~ absl-py 2.0.0 -> 2.1.0", "~ tensorflow 2.21.0 -> 2.22.0"]
+
+
+def test_extensions_serve_only_the_gpus_that_they_are_compiled_for(envsmith):
+    lock = read_lock(STORED / "compiler/locks/header-wheels/lab")
+    assert lock.stack.compiler.architectures == ("8.0",)
+    write_lock(replace(lock, compiled=("op",)), Path("lock"))
+    envsmith("resolve", "--lock", "lock", "--gpu", "A10", code=0)
+    answer = envsmith("resolve", "--lock", "lock", "--gpu", "H100", "--json", code=3).json
+    assert answer["reasons"][0]["code"] == "extension-lacks-gpu-code" and answer["alternatives"]
+
+
+def test_a_lock_is_judged_without_its_authors_wheel(envsmith):
+    (folder,) = (each for each in STORED.glob("0.1.0-gpu/locks/*/lab") if read_lock(each).stack.own_wheel)
+    shutil.copytree(folder, "far/away/from/it")
+    answer = envsmith("resolve", "--lock", "far/away/from/it", "--gpu", "K80", "--json", code=3).json
+    assert answer["reasons"] and "No way out" in answer["warnings"][-1]["message"]

@@ -8,6 +8,7 @@ from envsmith.cli import output
 from envsmith.cli.changes import ChangeOptions, run_change
 from envsmith.cli.options import EnvironmentReference, grouped, option
 from envsmith.errors import InputError
+from envsmith.spelling.commands import add_words
 
 EXAMPLES = output.examples(
     "envsmith add mine tqdm 'pandas<2'",
@@ -46,12 +47,8 @@ def command(
     if not (wanted or editable or conda or installed or kernelspec):
         hint = "name a package, as in `envsmith add ENV tqdm`, or give --installed"
         raise InputError("there is nothing to add", hint=hint, code="bad-usage")
-    flagged = {"-e": editable, "--conda": conda, "--channel": channel}
-    words = [
-        *wanted,
-        *(word for flag, values in flagged.items() for each in values or () for word in (flag, each)),
-    ]
     wanted += [f"-e {each}" for each in editable or ()]
+    words = add_words(wanted, conda or (), channel or ())
     run_change(
         ["add", reference, *words, *["--installed"] * installed, *["--kernel"] * kernelspec],
         lambda current: add(

@@ -10,6 +10,7 @@ from typer import Option
 from envsmith.cli import findings, inputs, output, progress, resolutions
 from envsmith.cli.options import AsJson, NewName, StackOptions, Yes, grouped, option, output_option
 from envsmith.errors import IncompatibleError, InputError
+from envsmith.spelling.commands import add_words
 from envsmith.system.settings import load_settings
 from envsmith.system.shell import command_line
 
@@ -89,11 +90,7 @@ def _names_no_framework(options: StackOptions) -> bool:
 def _meant_add(old: "Environment", reference: str, options: StackOptions) -> InputError:
     """With no framework named, `create` means the latest TensorFlow, which is rarely what is wanted here."""
     what = options.what
-    flagged = {"--conda": what.conda, "--channel": what.channel}
-    words = [
-        word for spec in what.pip or () for word in (["--pip", spec] if spec.startswith("-") else [spec])
-    ]
-    words += [word for flag, values in flagged.items() for each in values or () for word in (flag, each)]
+    words = add_words(what.pip or (), what.conda or (), what.channel or ())
     add = command_line(["envsmith", "add", reference, *(words or ["PACKAGE"])])
     return InputError(
         f"{reference} exists already, with {old.description}. It was left as it is",

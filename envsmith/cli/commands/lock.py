@@ -67,6 +67,10 @@ def command(
         else:
             asked = inputs.asked_from(options)
         aims = inputs.aims_from(asked, options, require_gpu=True)
+        if other and not folder:
+            from envsmith.workflows.sharing import folder_for
+
+            folder = folder_for(pins, aims[0].target)
         jobs = [
             lock_jobs.Job(
                 asked=asked,

@@ -37,7 +37,10 @@ def _facts(shown: "Shown", reference: str) -> dict[str, list[str]]:
     commit = f", at commit {environment.commit[:12]}" if environment.commit else ""
     fits = [f"fits ({here.verdict})"]
     if here.verdict == "incompatible":
-        fits = ["does not fit", *(reason.message for reason in here.reasons)]
+        fits = [
+            "does not fit" if here.reasons[0].code != "lock-drift" else "not known",
+            *(reason.message for reason in here.reasons),
+        ]
         fits += [
             f"For the ways out, run: {command_line(['envsmith', 'resolve', '--lock', environment.prefix])}"
         ]

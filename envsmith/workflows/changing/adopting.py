@@ -5,23 +5,21 @@ from contextlib import suppress
 from importlib.metadata import Distribution
 from pathlib import Path
 from typing import NamedTuple
-from urllib.parse import urlsplit
-from urllib.request import url2pathname
 
 from packaging.utils import canonicalize_name, canonicalize_version
 from packaging.version import InvalidVersion, Version
 
 from envsmith.building.dependencies import pypi_dependents
 from envsmith.building.environment import Environment
-from envsmith.building.installed import not_from_conda
+from envsmith.building.installed import not_from_conda, source_of
 from envsmith.matrix.frameworks import bridge_of
 from envsmith.model import Registry
 from envsmith.system.requirements import conda_name
-from envsmith.workflows.changing.specs import Spec, versions_in
+from envsmith.workflows.specs import Spec, versions_in
 
 
 class Stray(NamedTuple):
-    """A package that the lock lacks, or has in another version."""
+    """A package that the lock lacks, or has in another version or from another source."""
 
     spec: Spec
     version: str
@@ -48,11 +46,20 @@ def find_strays(environment: Environment) -> list[Stray]:
         return Spec(registry, f"{name}{sign}{version.partition('+')[0]}", name)
 
     installed = {str(canonicalize_name(each.metadata["Name"])): each for each in not_from_conda(layout)}
-    pypi = {n: d for n, d in installed.items() if n not in varying and is_stray("pypi", n, d.version)}
+    indexed = {each.name for each in lock.pypi if each.from_index}
+    pypi = {
+        name: found
+        for name, found in installed.items()
+        if name not in varying
+        and (
+            is_stray("pypi", name, found.version)
+            or (name in indexed and source_of(found, layout.site_packages))
+        )
+    }
     dependents = pypi_dependents(layout) if pypi else {}
     strays = []
     for name, found in pypi.items():
-        place = _place_of(name, found, layout.site_packages)
+        place = source_of(found, layout.site_packages)
         needed = not place and found.read_text("REQUESTED") is None and _hangs_on(name, dependents, pypi)
         asked = Spec("pypi", place, name) if place else spec("pypi", name, found.version)
         strays.append(Stray(asked, found.version, not place, needed))
@@ -71,25 +78,6 @@ def _hangs_on(name: str, dependents: dict[str, list[str]], strays: dict[str, Dis
         above |= found
         waiting += found
     return bool(above) and name not in above
-
-
-def _place_of(name: str, found: Distribution, site_packages: Path) -> str | None:
-    """The folder, file or URL that it was installed from. None for the package index."""
-    folder = Path(str(found.locate_file("")))
-    if not folder.is_relative_to(site_packages):  # setup.py develop
-        project = next((each for each in (folder, *folder.parents) if (each / "setup.py").is_file()), folder)
-        return f"-e {project}"
-    with suppress(ValueError, LookupError, TypeError, AttributeError):
-        origin = json.loads(found.read_text("direct_url.json") or "")
-        url, inner = origin["url"], origin.get("subdirectory")
-        within = f"#subdirectory={inner}" if inner else ""
-        if vcs := origin.get("vcs_info"):
-            return f"{name} @ {vcs['vcs']}+{url}@{vcs['commit_id']}{within}"
-        if url.startswith("file:"):
-            path = Path(url2pathname(urlsplit(url).path), inner or "")
-            return f"-e {path}" if origin.get("dir_info", {}).get("editable") else str(path)
-        return f"{name} @ {url}{within}"
-    return None
 
 
 def _depends(record: Path) -> list[str]:

@@ -7,8 +7,8 @@ from pathlib import Path
 from envsmith.building import journal, transaction
 from envsmith.building.amending import NeedsRebuild, check_amendable, stage
 from envsmith.building.environment import OWN_FOLDER, Environment
-from envsmith.building.kernelspec import has_kernelspec, register_kernelspec
-from envsmith.building.origin import Origin, origin_path
+from envsmith.building.kernelspec import IPYKERNEL, has_kernelspec, register_kernelspec, remove_kernelspecs
+from envsmith.building.origin import Origin, write_origin
 from envsmith.building.places import find_environment, is_writable
 from envsmith.building.project_code import note_code
 from envsmith.building.pypi_install import check_local_packages
@@ -29,9 +29,9 @@ from envsmith.workflows.changing.current import Current, Proposal
 from envsmith.workflows.changing.difference import Difference, difference_of
 from envsmith.workflows.changing.homes import Elsewhere, Homes
 from envsmith.workflows.changing.relocking import Relocker
-from envsmith.workflows.changing.specs import versions_in
 from envsmith.workflows.checking import FailedChecks, check_or_undo
 from envsmith.workflows.host import check_host
+from envsmith.workflows.specs import versions_in
 
 _MOST_NAMED = 5
 
@@ -98,12 +98,18 @@ class Changer:
             changed = _announced(proposal, current, difference, elsewhere)
             is_new = difference.lines or difference.names or old.inputs != proposal.lock.inputs
             if self.dry_run:
-                return changed
+                return _with_forecast(changed, difference, current)
+            order = self._order(proposal, environment, homes.origin, elsewhere)
             if is_new or self.lock_folder:
-                order = self._order(proposal, environment, homes.origin, elsewhere)
                 changed = self._carry_out(order, difference, current, changed)
+        return self._finish(changed, order, old)
+
+    def _finish(self, changed: Changed, order: Order, old: Lock) -> Changed:
+        """The steps that never undo a change."""
+        if ("pypi", IPYKERNEL) in versions_in(old).keys() - versions_in(order.lock).keys():
+            remove_kernelspecs(order.prefix)
         # A kernelspec's title names the release, which may have moved.
-        if self.kernelspec or (changed.lock.stack != old.stack and has_kernelspec(prefix)):
+        if self.kernelspec or (order.lock.stack != old.stack and has_kernelspec(order.prefix)):
             changed = replace(changed, kernelspec=register_kernelspec(changed.environment))
         if not changed.findings:
             return changed
@@ -128,7 +134,8 @@ class Changer:
             commit=environment.commit,
             check=self.check,
             frameworks_apart=origin.frameworks_apart,
-            files=elsewhere.files | {origin_path(environment.prefix): origin.encoded()},
+            origin=origin,
+            files=elsewhere.files,
         )
 
     def _carry_out(self, order: Order, difference: Difference, current: Current, changed: Changed) -> Changed:
@@ -143,8 +150,10 @@ class Changer:
             error.hint = _after_failed_checks(current, order.lock)
             raise
         if strays := listed(difference.strays):
-            adopt = current.command("add", "--installed")
-            remark = f"The lock lacks what was installed after the build: {strays}. `{adopt}` adopts it."
+            remark = f"The lock lacks what was installed after the build: {strays}."
+            remark += (
+                "" if current.stack_has_strays else f" `{current.command('add', '--installed')}` adopts it."
+            )
             changed = replace(changed, remarks=(*changed.remarks, remark))
         return replace(changed, changed=True, findings=findings)
 
@@ -155,6 +164,7 @@ class Changer:
             matters = bool(names) and (swap.modules is None or checks_would_notice(prefix, swap.modules))
             journal.swap(prefix, work, swap.outgoing, swap.incoming)
             write_lock(order.lock, prefix / OWN_FOLDER)
+            write_origin(prefix, order.origin or Origin())
             note_code(order.lock, layout)
             if matters:
                 forget_verification(prefix)
@@ -171,6 +181,7 @@ class Changer:
         lost = f"{why}. That would undo what was installed after the build: {listed(strays)}"
         if strays and not self.confirm(lost):
             hint = f"keep that with `{current.command('add', '--installed')}` first, or add --yes to lose it"
+            hint = "add --yes to go on without it" if current.stack_has_strays else hint
             raise InputError(lost, hint=hint, code="would-lose-packages")
         self.progress.say(f"{why}.")
         return build_anew(order, lambda *_: True, self.settings, self.progress, existed=True)
@@ -188,6 +199,17 @@ def _announced(proposal: Proposal, current: Current, difference: Difference, els
         remarks=(*proposal.remarks, *elsewhere.remarks),
         warnings=tuple(each for each in (*new.warnings, *arrival_warnings(new)) if each not in known),
     )
+
+
+def _with_forecast(changed: Changed, difference: Difference, current: Current) -> Changed:
+    try:
+        check_amendable(current.lock, changed.lock, difference.names)
+    except NeedsRebuild as reason:
+        remark = f"It would be built again, because {reason}."
+        if difference.strays:
+            remark += f" That would undo what was installed after the build: {listed(difference.strays)}."
+        return replace(changed, remarks=(*changed.remarks, remark))
+    return changed
 
 
 def _after_failed_checks(current: Current, lock: Lock) -> str:

@@ -1,5 +1,6 @@
 """An environment as `add`, `drop` and `upgrade` find it, and what each proposes to make of it."""
 
+from collections.abc import Collection
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -7,12 +8,13 @@ from envsmith.building.dependencies import conda_dependents, pypi_dependents
 from envsmith.building.environment import Environment
 from envsmith.errors import InputError
 from envsmith.locks.lock import Lock
+from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Request
 from envsmith.system.faults import did_you_mean
 from envsmith.system.shell import command_line
 from envsmith.workflows.changing.adopting import Stray, find_strays
 from envsmith.workflows.changing.relocking import Relocker
-from envsmith.workflows.changing.specs import Key, Spec, is_called, specs_of, stack_parts, versions_in
+from envsmith.workflows.specs import Key, Spec, is_called, specs_of, stack_parts, versions_in
 
 
 @dataclass(frozen=True)
@@ -40,6 +42,25 @@ class Current:
     @cached_property
     def dependents(self) -> dict[str, list[str]]:
         return conda_dependents(self.lock) | pypi_dependents(self.environment.layout)
+
+    @property
+    def stack_has_strays(self) -> bool:
+        return any(self.part_named(each.spec) for each in self.strays)
+
+    def part_named(self, spec: Spec) -> str | None:
+        """The package of the stack that this is, if any."""
+        return next((name for name in (spec.name, pypi_name(spec.name)) if name in self.stack_parts), None)
+
+    def check_local_sources(self, except_for: Collection[str] = ()) -> None:
+        """Solving reads each local package, even one that stays as it is."""
+        for each in self.lock.pypi:
+            if each.path and not each.path.exists() and each.name not in except_for:
+                drop = (
+                    "" if each.name in self.stack_parts else f", or run `{self.command('drop', each.name)}`"
+                )
+                raise InputError(
+                    f"{each.path}, which {each.name} came from, is gone", hint=f"put it back{drop}"
+                )
 
     def command(self, verb: str, *words: str) -> str:
         return command_line(["envsmith", verb, self._reference, *words])

@@ -8,7 +8,7 @@ from envsmith.building.installed import not_from_conda
 from envsmith.building.project_code import changed_projects
 from envsmith.locks.lock import PypiPackage, describe_changes
 from envsmith.workflows.changing.current import Current, Proposal
-from envsmith.workflows.changing.specs import versions_in
+from envsmith.workflows.specs import versions_in
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -25,15 +25,15 @@ def difference_of(proposal: Proposal, current: Current) -> Difference:
     old, new, repairs = current.lock, proposal.lock, _repairs(proposal, current)
     files = {*map(_as_file, old.pypi)} ^ {*map(_as_file, new.pypi)}
     versions = versions_in(new)
+    moved = {each.name for each in files} | repairs.keys()
     strays = (
         f"{each.spec.name} {each.version}"
         for each in current.strays
-        if versions.get(each.spec.key) == current.versions.get(each.spec.key)
-        and each.spec.name not in repairs
+        if versions.get(each.spec.key) == current.versions.get(each.spec.key) and each.spec.name not in moved
     )
     return Difference(
         lines=(*describe_changes(old, new), *repairs.values()),
-        names=frozenset({each.name for each in files} | repairs.keys()),
+        names=frozenset(moved),
         strays=tuple(strays),
     )
 

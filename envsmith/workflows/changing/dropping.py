@@ -8,11 +8,12 @@ from envsmith.errors import InputError
 from envsmith.system.prose import listed
 from envsmith.system.requirements import absolute_path, parse_pip
 from envsmith.workflows.changing.current import Current, Proposal
-from envsmith.workflows.changing.specs import Spec, is_called, versions_in, with_specs
+from envsmith.workflows.specs import Spec, is_called, versions_in, with_specs
 
 
 def drop(current: Current, names: Sequence[str]) -> Proposal:
     dropped = list(dict.fromkeys(each for name in names for each in _asked_as(name, current)))
+    current.check_local_sources(except_for=[each.name for each in dropped])
     request = with_specs(current.request, [each for each in current.specs if each not in dropped])
     lock = current.relocker.solve(request)
     left = versions_in(lock)

@@ -6,12 +6,14 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from envsmith.building.environment import OWN_FOLDER, Environment
+from envsmith.building.journal import Rewrite, content_of
+from envsmith.building.kernelspec import IPYKERNEL
 from envsmith.building.origin import Origin, read_origin
 from envsmith.building.places import is_writable
 from envsmith.errors import InputError
 from envsmith.locks import conda_lock_file, environment_file, side_files
 from envsmith.locks.conda_lock_writer import render_conda_lock
-from envsmith.locks.folder import check_writable, has_lock, read_lock_and_edits
+from envsmith.locks.folder import check_writable, read_lock_and_edits
 from envsmith.locks.inputs import changed_inputs, describe_inputs
 from envsmith.locks.lock import Lock
 from envsmith.locks.request import request_of
@@ -29,7 +31,7 @@ from envsmith.system.shell import command_line
 class Elsewhere:
     """What is written outside the environment."""
 
-    files: dict[Path, bytes | None] = field(default_factory=dict)
+    files: dict[Path, Rewrite] = field(default_factory=dict)
     lock_folder: Path | None = None
     recipe: Path | None = None
     remarks: list[str] = field(default_factory=list)
@@ -51,17 +53,16 @@ class Homes:
         self._recipe = self._find_recipe(noted, settings)
         self.origin = noted or self._guess_origin()
         lock, recipe = environment.lock, self._recipe
+        # `create --kernel` adds this to the environment, and not to the recipe.
+        is_extra = recipe and IPYKERNEL in lock.inputs.get("pip", ()) and IPYKERNEL not in recipe.request.pip
+        self._extra = (IPYKERNEL,) if is_extra else ()
+        asked = recipe and replace(recipe.request, pip=(*recipe.request.pip, *self._extra))
         self._follows_recipe = bool(
-            recipe and not changed_inputs(lock.inputs, describe_inputs(recipe.request, lock.target))
+            asked and not changed_inputs(lock.inputs, describe_inputs(asked, lock.target))
         )
-        self.request = (
-            recipe.request if recipe and self._follows_recipe else request_of(lock, self.origin.folder)
-        )
+        self.request = asked if asked and self._follows_recipe else request_of(lock, self.origin.folder)
         if self._given:
             check_writable(self._given)
-            if has_lock(self._given) and not self._holds_its_lock(self._given):
-                message = f"{given_folder} holds another lock than that of {environment.name}"
-                raise InputError(message, hint="choose another folder with -o")
 
     def after(self, request: Request, lock: Lock) -> Elsewhere:
         found, folder = Elsewhere(), self.origin.lock_folder
@@ -71,7 +72,11 @@ class Homes:
             in_step = self._update_recipe(request, lock, changes, found)
         if folder and self._recipe and not in_step and folder.is_relative_to(self._recipe.locks_folder):
             folder = None
-        elif folder and not self._given and not (self._holds_its_lock(folder) and is_writable(folder)):
+        elif (
+            folder
+            and not self._given
+            and not (holds_lock_of(self._environment, folder) and is_writable(folder))
+        ):
             found.remarks.append(
                 f"{from_here(folder)} was left as it is, since it no longer holds this environment's lock "
                 "or cannot be written. `-o DIR` writes the lock to a folder of your choice."
@@ -80,21 +85,27 @@ class Homes:
         folder = self._given or folder
         if folder and folder.resolve() != (self._environment.prefix / OWN_FOLDER).resolve():
             found.lock_folder = folder
-            found.files |= lock_files(lock, folder)
+            found.files |= {
+                path: Rewrite(content_of(path), data) for path, data in lock_files(lock, folder).items()
+            }
+        if self._recipe and found.recipe:
+            has_its_lock = folder and folder.is_relative_to(self._recipe.locks_folder)
+            if len(self._recipe.targets) > bool(has_its_lock):
+                command = command_line(["envsmith", "lock", "--recipe", from_here(found.recipe)])
+                found.remarks.append(f"To bring all of the recipe's locks up to date, run `{command}`.")
         return found
 
     def _update_recipe(self, request: Request, lock: Lock, changes: list[str], found: Elsewhere) -> bool:
         recipe, name = self._recipe, self._environment.recipe
         if recipe and self._follows_recipe and os.access(recipe.path, os.W_OK):
             with suppress(NotEditable):
-                content, edited = edited_recipe(recipe, request)
-                if not changed_inputs(lock.inputs, describe_inputs(edited.request, lock.target)):
-                    found.files[recipe.path.resolve()], found.recipe = content, recipe.path
-                    if len(recipe.targets) > 1:
-                        command = command_line(["envsmith", "lock", "--recipe", from_here(recipe.path)])
-                        found.remarks.append(
-                            f"To bring its other targets' locks up to date, run `{command}`."
-                        )
+                request = replace(request, pip=tuple(each for each in request.pip if each not in self._extra))
+                before, (after, edited) = content_of(recipe.path), edited_recipe(recipe, request)
+                if not changed_inputs(
+                    *(describe_inputs(each, lock.target) for each in (request, edited.request))
+                ):
+                    if before != after:
+                        found.files[recipe.path.resolve()], found.recipe = Rewrite(before, after), recipe.path
                     return True
         if recipe:
             why = "cannot be edited safely" if self._follows_recipe else "asks for something else already"
@@ -119,11 +130,14 @@ class Homes:
         """An environment of release 0.1.0 is matched with what is around the current folder."""
         recipe, default = self._recipe, Path("locks", self._environment.lock.name).absolute()
         folders = sorted(recipe.locks_folder.glob("*")) if recipe else [default]
-        origin = Origin(lock_folder=next(filter(self._holds_its_lock, folders), None))
+        origin = Origin(
+            lock_folder=next((each for each in folders if holds_lock_of(self._environment, each)), None)
+        )
         return replace(origin, recipe=recipe.path) if recipe and origin.lock_folder else origin
 
-    def _holds_its_lock(self, folder: Path) -> bool:
-        with suppress(InputError):
-            (found, edits), own = read_lock_and_edits(folder), self._environment.lock
-            return not edits and found.same_environment(own) and not changed_inputs(found.inputs, own.inputs)
-        return False
+
+def holds_lock_of(environment: Environment, folder: Path) -> bool:
+    with suppress(InputError):
+        (found, edits), own = read_lock_and_edits(folder), environment.lock
+        return not edits and found.same_environment(own) and not changed_inputs(found.inputs, own.inputs)
+    return False

@@ -13,7 +13,7 @@ from envsmith.model import Request
 from envsmith.solving.conda_request import CondaRequest
 from envsmith.solving.index_pages import installable, releases
 from envsmith.workflows.changing.relocking import Pins, Relocker
-from envsmith.workflows.changing.specs import Key
+from envsmith.workflows.specs import Key
 
 
 def candidates(key: Key, request: Request, relocker: Relocker) -> list[Version]:

@@ -11,7 +11,7 @@ from envsmith.workflows.changing.adopting import Stray
 from envsmith.workflows.changing.current import Current
 from envsmith.workflows.changing.newest import candidates, farthest
 from envsmith.workflows.changing.relocking import Pins, Relocker
-from envsmith.workflows.changing.specs import Spec, specs_of, versions_in, with_specs
+from envsmith.workflows.specs import Spec, is_called, specs_of, versions_in, with_specs
 
 
 def way_out(
@@ -44,7 +44,10 @@ def way_out(
             if loosened[0] in earlier:
                 return f"your pin {loosened[0].text} is in the way, and {works} would work: {command}"
             return f"the nearest that works is {works}: {command}"
-    if new and not error.report.lacks_versions:
+    for spec in (each for each in new if each.registry == "conda"):
+        if twin := next((each for each in earlier if is_called(spec.key, each.name)), None):
+            return f"{twin.name} comes from PyPI already; run `{current.command('drop', twin.name)}` first"
+    if new and not error.report.lacks_versions and error.code != "conda-conflict":
         names = listed([each.name for each in new])
         option = next(filter(None, reversed(current.stack_parts.values())))
         upgrade = current.command("upgrade", option, "VERSION")
@@ -55,6 +58,8 @@ def way_out(
 def _nearest(spec: Spec, loose: Request, pins: Pins, relocker: Relocker) -> str | None:
     lock = relocker.attempt(loose, pins)
     if not (lock and (works := versions_in(lock).get(spec.key))):
+        return None
+    if any(each.name == spec.name and not each.from_index for each in lock.pypi):
         return None
     assert spec.requirement
     with suppress(InvalidVersion):

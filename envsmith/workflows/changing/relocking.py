@@ -15,10 +15,10 @@ from envsmith.solving.solve import solve_lock
 from envsmith.system.progress import SILENT, Progress
 from envsmith.system.settings import Settings
 from envsmith.workflows.carried_pins import carried_over
-from envsmith.workflows.changing.settled import ON_PINS, as_settled
-from envsmith.workflows.changing.specs import Key
 from envsmith.workflows.resolving import matrix_for, resolve_request
+from envsmith.workflows.settled import ON_PINS, as_settled
 from envsmith.workflows.solving import solve_with_arrivals
+from envsmith.workflows.specs import Key
 
 Pins = Mapping[Key, str]
 """Exact versions that hold for one solve. The request does not get them."""
@@ -136,5 +136,5 @@ def _keeps_builds(old: Stack, new: Stack, request: Request) -> bool:
         asked = (build for build in stack.builds if build.framework in request.releases)
         return [(each.release, each.variant, each.flavor, each.runs_on) for each in asked]
 
-    same_cuda = old.cuda == new.cuda or len(new.builds) < len(old.builds)
+    same_cuda = (old.cuda, old.cudnn) == (new.cuda, new.cudnn) or len(new.builds) < len(old.builds)
     return builds(old) == builds(new) and old.python == new.python and same_cuda

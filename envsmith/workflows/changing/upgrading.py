@@ -13,13 +13,14 @@ from envsmith.system.prose import listed
 from envsmith.workflows.changing.current import Current, Proposal
 from envsmith.workflows.changing.newest import candidates, farthest, later_than
 from envsmith.workflows.changing.relocking import Pins
-from envsmith.workflows.changing.settled import as_settled
-from envsmith.workflows.changing.specs import Key, Spec, specs_of, versions_in
+from envsmith.workflows.settled import as_settled
+from envsmith.workflows.specs import Key, Spec, specs_of, versions_in
 
 
 def upgrade(
     current: Current, names: Sequence[str], releases: Mapping[str, str], python: str | None
 ) -> Proposal:
+    current.check_local_sources()
     parts = [str(name) for name in map(canonicalize_name, names) if name in current.stack_parts]
     if not (releases or python or parts):
         return _upgrade_packages(current, names)
@@ -52,6 +53,11 @@ def _upgrade_packages(current: Current, names: Sequence[str]) -> Proposal:
         for key, (path, why) in later.items()
         if versions_in(solved).get(key) == present[key] and (names or path)
     ]
+    remarks += [
+        f"{name} stays as it is: it comes from a fixed source, or is made for this very {lock.stack.build}."
+        for _, name in sorted(direct)
+        if names and lock.versions()[name] == solved.versions().get(name)
+    ]
     return Proposal(current.request, solved, tuple(remarks), frozenset(name for _, name in keys if names))
 
 
@@ -68,7 +74,7 @@ def _later_versions(key: Key, specs: list[Spec], current: Current) -> tuple[list
     for spec in (each for each in specs if each.key == key):
         if not (later := [each for each in later if spec.admits(str(each))]):
             loosen = current.command("add", *spec.at(f">{version}").words)
-            return [], f"because the request has {spec.text}. To change that, run `{loosen}`"
+            return [], f"because it is pinned as {spec.text}. To change that, run `{loosen}`"
     return later, ""
 
 
@@ -97,6 +103,11 @@ def _upgrade_stack(
         raise InputError(
             message, hint=f"add it with `{current.command('add', f'{framework.plain}==VERSION')}`"
         )
+    if request.wheel and (
+        request.framework in releases or any(map(framework_named(request.framework).goes_by, parts))
+    ):
+        message = f"{current.environment.name} has your own wheel of {stack.build.title}"
+        raise InputError(message, hint="give another wheel, or a release, to `envsmith create`")
     for name in (each for each in parts if not current.stack_parts[each]):
         message = f"{name} is chosen for the framework and the GPU"
         raise InputError(

@@ -12,6 +12,7 @@ from envsmith.matrix.frameworks import framework_named
 from envsmith.matrix.packaging import conda_renames, pypi_name
 from envsmith.model import Registry, Request
 from envsmith.resolver.project_pins import as_requirement
+from envsmith.spelling.commands import add_words
 from envsmith.system.requirements import conda_name, parse_pip
 
 Key = tuple[Registry, str]
@@ -34,11 +35,9 @@ class Spec(NamedTuple):
         return as_requirement(self.text, conda=self.registry == "conda")
 
     @property
-    def words(self) -> tuple[str, ...]:
+    def words(self) -> list[str]:
         """As `add` takes it."""
-        if self.registry == "conda":
-            return "--conda", self.text
-        return ("-e", self.text[3:]) if self.text.startswith("-e ") else (self.text,)
+        return add_words((), [self.text]) if self.registry == "conda" else add_words([self.text])
 
     def admits(self, version: str | None) -> bool:
         if not (version and (wanted := self.requirement)):

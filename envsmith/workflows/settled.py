@@ -10,7 +10,7 @@ from envsmith.matrix.packaging import pypi_name
 from envsmith.model import Request
 from envsmith.resolver.guests import pins_on
 from envsmith.system.requirements import conda_name, parse_pip
-from envsmith.workflows.changing.specs import Key, Spec, specs_of, versions_in, with_specs
+from envsmith.workflows.specs import Key, Spec, specs_of, versions_in, with_specs
 
 ON_PINS = ("pin-changed", "package-moved", "package-dropped")
 """The codes of the warnings that tell how the pins were settled."""
