@@ -8,8 +8,9 @@ import json
 import math
 import os
 import re
-from collections.abc import Collection, Iterable, Iterator
+from collections.abc import Callable, Collection, Iterable, Iterator
 from dataclasses import dataclass, field
+from functools import partial
 from pathlib import Path
 
 from envsmith.building.environment import OWN_FOLDER, record_path
@@ -18,6 +19,7 @@ from envsmith.building.wiring import planned_links
 from envsmith.errors import EnvsmithError
 from envsmith.locks.folder import read_lock
 from envsmith.locks.lock import Lock
+from envsmith.model import Json
 from envsmith.system.files import sha256_of, write_text
 
 _WRITTEN = f"{OWN_FOLDER}/written.json"
@@ -63,8 +65,8 @@ class Claims:
         """Entries that are ours with all that is in them, edited or not."""
         self._link_names: set[str] = set()
         self._folders: set[str] = set()
-        self._unparsed: list[tuple[str, float, bytes]] = []
-        """Each wheel's folder, time and RECORD. Parsing them is slow, and a new build seldom needs it."""
+        self._postponed: list[Callable[[], None]] = []
+        """Lists of files that are read but not yet claimed, which is slow and seldom needed."""
         self._claim_conda()
         self._claim_pypi()
         self._claim_own(lock or _lock_in(root))
@@ -79,11 +81,11 @@ class Claims:
     def __contains__(self, path: str) -> bool:
         key = _key(path)
         if not self._is_known(key):
-            self._claim_files_of_wheels()
+            self._claim_postponed()
         return self._is_known(key)
 
     def inventory(self, ignored: Collection[str] = ()) -> Inventory:
-        self._claim_files_of_wheels()
+        self._claim_postponed()
         found, waiting = Inventory(), [""]
         links, files, lists = list[str](), list[str](), list[str]()
         while waiting:
@@ -142,15 +144,21 @@ class Claims:
     def _claim_conda(self) -> None:
         for record in self._root.glob("conda-meta/*-*-*.json"):
             self._wholly_ours.add(self._relative(record))
-            with contextlib.suppress(OSError, ValueError, LookupError, TypeError):
+            with contextlib.suppress(OSError, ValueError, LookupError, TypeError, AttributeError):
                 listed, since = json.loads(record.read_bytes()), max(self._built, record.stat().st_mtime)
-                for path in listed["files"]:
-                    self._claim(path)
-                for each in listed["paths_data"]["paths"]:
-                    digest = each.get("sha256_in_prefix") or each.get("sha256")
-                    links = [_ANY_LINK] * (each["path_type"] == "softlink")
-                    if digest or links:
-                        self._claim(each["_path"], since, *links, *filter(None, [digest]))
+                self._postponed.append(partial(self._claim_package, listed, since))
+                tops = {path[: path.index("/")] for path in listed["files"] if "/" in path}
+                self._folders.update(map(_key, tops))
+
+    def _claim_package(self, listed: Json, since: float) -> None:
+        with contextlib.suppress(ValueError, LookupError, TypeError):
+            for path in listed["files"]:
+                self._claim(path)
+            for each in listed["paths_data"]["paths"]:
+                digest = each.get("sha256_in_prefix") or each.get("sha256")
+                links = [_ANY_LINK] * (each["path_type"] == "softlink")
+                if digest or links:
+                    self._claim(each["_path"], since, *links, *filter(None, [digest]))
 
     def _claim_pypi(self) -> None:
         site = site_packages_in(self._root)
@@ -165,14 +173,18 @@ class Claims:
                         self._claim(f"{start}/{info.name}/{line}")
                     continue
                 since = max(self._built, (info / "RECORD").stat().st_mtime)
-                self._unparsed.append((start, since, (info / "RECORD").read_bytes()))
+                self._postponed.append(
+                    partial(self._claim_wheel, (info / "RECORD").read_bytes(), start, since)
+                )
 
-    def _claim_files_of_wheels(self) -> None:
-        while self._unparsed:
-            start, since, record = self._unparsed.pop()
-            with contextlib.suppress(ValueError, csv.Error):
-                for path, digest in _files_in(record):
-                    self._claim(f"{start}/{path}", since, *filter(None, [digest]))
+    def _claim_wheel(self, record: bytes, start: str, since: float) -> None:
+        with contextlib.suppress(ValueError, csv.Error):
+            for path, digest in _files_in(record):
+                self._claim(f"{start}/{path}", since, *filter(None, [digest]))
+
+    def _claim_postponed(self) -> None:
+        while self._postponed:
+            self._postponed.pop()()
 
     def _claim_own(self, lock: Lock | None) -> None:
         layout = _layout_of(self._root, lock)

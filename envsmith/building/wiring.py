@@ -8,13 +8,12 @@ import json
 import os
 import shutil
 from contextlib import suppress
-from functools import lru_cache
 from importlib.metadata import distributions
 from pathlib import Path
 from typing import NamedTuple
 
 from envsmith.binaries.forwarder import forwarder
-from envsmith.binaries.linkage import read_search_path
+from envsmith.binaries.search_path import read_search_path
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import Lock
 from envsmith.matrix import curated
@@ -145,22 +144,9 @@ def _loaders(build: StackBuild) -> str:
 
 def _searched_by(library: Path, layout: Layout) -> Path:
     """Its own folder, or if its search path leaves that out, the first there that is in site-packages."""
-    listed = _search_path(library, _version_of(library))
+    listed = read_search_path(library)
     usable = [folder for folder in listed if folder.is_dir() and folder.is_relative_to(layout.site_packages)]
     return library.parent if library.parent in listed or not usable else usable[0]
-
-
-def _version_of(file: Path) -> tuple[int, int] | None:
-    with suppress(OSError):
-        status = file.stat()
-        return status.st_ino, status.st_ctime_ns
-    return None
-
-
-@lru_cache
-def _search_path(library: Path, version: tuple[int, int] | None) -> list[Path]:
-    """A build plans its links three times, and reading a large library is most of that."""
-    return read_search_path(library)
 
 
 def cuda_libraries(lock: Lock, layout: Layout) -> list[Path]:
