@@ -13,14 +13,14 @@ _LEGACY_GLIBC = {"manylinux1": "2.5", "manylinux2010": "2.12", "manylinux2014": 
 
 
 def read_tags(tags: Iterable[Tag]) -> tuple[list[Platform], str | None, str | None]:
-    """The platforms, the Python and the oldest glibc. Other systems and processors give no platform."""
+    """The platforms, and the oldest Python and glibc. Other systems and processors give no platform."""
     found_on: set[Platform] = set()
-    python, glibcs = None, []
+    pythons, glibcs = [], []
     for tag in tags:
         if found := re.fullmatch(r"cp(\d)(\d+)", tag.interpreter):
             if tag.abi.endswith("t"):
                 continue
-            python = f"{found[1]}.{found[2]}"
+            pythons.append(f"{found[1]}.{found[2]}")
         found_on |= {
             name for name, row in platforms().items() if re.fullmatch(f"{row.wheel_tag}|any", tag.platform)
         }
@@ -28,4 +28,4 @@ def read_tags(tags: Iterable[Tag]) -> tuple[list[Platform], str | None, str | No
             glibcs.append(f"{found[1]}.{found[2]}")
         elif legacy := _LEGACY_GLIBC.get(tag.platform.partition("_")[0]):
             glibcs.append(legacy)
-    return sorted(found_on), python, min(glibcs, key=Version, default=None)
+    return sorted(found_on), min(pythons, key=Version, default=None), min(glibcs, key=Version, default=None)

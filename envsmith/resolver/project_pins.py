@@ -105,5 +105,5 @@ def pin_notes(request: Request, stack: Stack, matrix: Matrix) -> Iterator[Note]:
         if leeway.strict:
             yield Note(code=clash.code, message=f"The project has {clash.spec}, and {clash.why}.")
         else:
-            message = f"{clash.spec} gives way to the nearest version that fits: {clash.why}."
+            message = f"{clash.spec} is changed to the nearest version that fits: {clash.why}."
             yield Note(code="pin-must-change", message=message)

@@ -55,6 +55,7 @@ class Shown:
     stack: Stack
     command: str
     """The one that made it. Where that was not noted, one that asks for the same."""
+    is_noted: bool
     later_commands: tuple[str, ...]
     lock_folder: Path
     verification: Verification | None
@@ -104,6 +105,7 @@ def show_environment(environment: Environment, reference: str) -> Shown:
         request=request,
         stack=stack_of(lock),
         command=made_by,
+        is_noted=bool(origin.commands and origin.commands[0]),
         later_commands=tuple(later),
         lock_folder=folder
         if folder and holds_lock_of(environment, folder)

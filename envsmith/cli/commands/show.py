@@ -53,7 +53,7 @@ def _facts(shown: "Shown", reference: str) -> dict[str, list[str]]:
         "prefix": [str(environment.prefix)],
         "Python": [str(environment.python)],
         "in R": [usage(environment, named=True)["in R"]],
-        "made by": [shown.command],
+        "made by" if shown.is_noted else "same as": [shown.command],
         "changed by": list(shown.later_commands),
         "recipe": [environment.recipe + commit] if environment.recipe else [],
         "lock": [str(from_here(shown.lock_folder))],
