@@ -66,7 +66,7 @@ def render_recipe(request: Request, targets: dict[str, Target], folder: Path) ->
         _many("pip", pip, "scikit-image", "More packages from PyPI, as they stood in the release's time."),
         _many("conda", request.conda, "ffmpeg", "More packages from conda-forge."),
         _many("channels", channels, "bioconda", "conda channels to search after conda-forge."),
-        _one("pins", flexible, "flexible", "With flexible, a pin above is changed if it cannot be installed."),
+        _one("pins", flexible, "flexible", "flexible changes a pin above if it cannot be installed."),
         _one("exclude_newer", day, "2021-06-30", "Read PyPI as of this day, not the release's own time."),
         *(
             ["# Adds nvcc, g++ and headers that suit the stack.\ncompiler: true"]
