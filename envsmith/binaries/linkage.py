@@ -140,13 +140,3 @@ def search_folders(search_path: str | None, origin: Path) -> list[Path]:
         for each in entries
         if each
     ]
-
-
-def read_search_path(library: Path) -> list[Path]:
-    """Empty for a file that cannot be read."""
-    try:
-        with mapped(library) as image:
-            linkage = read_linkage(image)
-    except (OSError, ValueError):
-        return []
-    return search_folders(linkage.runpath or linkage.rpath, library) if linkage else []

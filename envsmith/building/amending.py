@@ -43,17 +43,6 @@ class Swap:
     """The top-level ones among them. None if any of the files takes effect without being imported."""
 
 
-class _Staged(Layout):
-    @property
-    def python(self) -> Path:
-        return self.prefix.parents[1] / self.row.python
-
-
-class _Staging(PypiInstaller):
-    def _install(self, packages, attempts):  # type: ignore[no-untyped-def]
-        super()._install(packages, [[*each, f"--prefix={self._layout.prefix}"] for each in attempts])
-
-
 def check_amendable(old: Lock, new: Lock, names: Collection[str]) -> None:
     """`names` are the PyPI packages that are to be installed, replaced or removed."""
     if (old.stack, old.runtime_variables()) != (new.stack, new.runtime_variables()):
@@ -90,12 +79,7 @@ def stage(
     wanted = tuple(replace(each, url=with_credentials(each.url)) for each in lock.pypi if each.name in names)
     if wanted:
         check_local_packages(replace(lock, pypi=wanted))
-        installer = _Staging(
-            replace(lock, pypi=wanted),
-            _Staged(staged.prefix, layout.platform, layout.python_version),
-            settings,
-            thorough=True,
-        )
+        installer = PypiInstaller(replace(lock, pypi=wanted), layout, settings, thorough=True, into=staged)
         label = f"Installing {len(wanted)} PyPI package{'s' * (len(wanted) > 1)}"
         with progress.step(label, len(wanted)) as advance, hinting_at_tokens(lock):
             installer.install_locked(advance)

@@ -11,7 +11,6 @@ Undoing may itself be cut off, so each of its steps can be repeated.
 
 import base64
 import contextlib
-import glob
 import hashlib
 import json
 import os
@@ -23,7 +22,7 @@ from typing import NamedTuple
 from envsmith.building.carrying import carry, merge
 from envsmith.building.environment import OWN_FOLDER
 from envsmith.errors import InputError
-from envsmith.system.files import replacing, write_text
+from envsmith.system.files import replacing, temporaries_of, write_text
 
 STAGED = "staged"
 _SWAP, _REWRITTEN = "swap.json", "rewritten.json"
@@ -86,14 +85,10 @@ def undo_rewrites(work: Path) -> None:
     """A file that someone has saved since stays as they left it."""
     notes = json.loads(content_of(work / _REWRITTEN) or "{}")
     for name, (old, written) in notes.items():
-        for temporary in _temporaries_of(Path(name)):
+        for temporary in temporaries_of(Path(name)):
             temporary.unlink()
         if _digest(content_of(Path(name))) == written:
             _put(Path(name), None if old is None else base64.b64decode(old))
-
-
-def _temporaries_of(path: Path) -> list[Path]:
-    return list(path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"))
 
 
 def _take_out(prefix: Path, paths: Iterable[str], destination: Path) -> None:

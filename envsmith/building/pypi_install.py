@@ -43,8 +43,14 @@ class PypiInstaller:
         *,
         thorough: bool,
         variables: dict[str, str] | None = None,
+        into: Layout | None = None,
     ) -> None:
-        """Create this before any download. It notes the wheels already cached, to check them for damage."""
+        """Create this before any download. It notes the wheels already cached, to check them for damage.
+
+        With `into`, the files are made for the environment and put into that other prefix.
+        """
+        self._site_packages = (into or layout).site_packages
+        self._elsewhere = [f"--prefix={into.prefix}"] if into else []
         self._lock, self._layout, self._thorough = lock, layout, thorough
         self._uv, self._variables = uv_for(lock.stack, settings), variables
         self._cached = [each.name for each in lock.pypi if self._seems_cached(each)]
@@ -94,9 +100,9 @@ class PypiInstaller:
                 self._install(packages, [[*options, "--offline"]])
             except ToolError:
                 return False
-        checked = linked_from(whole.result(), self._layout.site_packages)
+        checked = linked_from(whole.result(), self._site_packages)
         unchecked = [name for name in self._cached if name not in checked]
-        return not damaged_wheels(self._layout.site_packages, unchecked, thorough=self._thorough)
+        return not damaged_wheels(self._site_packages, unchecked, thorough=self._thorough)
 
     def _seems_cached(self, package: PypiPackage) -> bool:
         return package.kind == "sdist" or (
@@ -114,7 +120,7 @@ class PypiInstaller:
         cached = [each.name for each in packages if each.name in self._cached]
         try:
             self._install(packages, attempts)
-            damaged = damaged_wheels(self._layout.site_packages, cached, thorough=self._thorough)
+            damaged = damaged_wheels(self._site_packages, cached, thorough=self._thorough)
         except ToolError as error:
             damaged = cached if error.report.suspects_cache else []
             if not damaged:
@@ -130,7 +136,7 @@ class PypiInstaller:
             return
         failures = {}
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
-            arguments = install_arguments(packages, self._layout.python, Path(scratch))
+            arguments = install_arguments(packages, self._layout.python, Path(scratch)) + self._elsewhere
             for options in attempts:
                 outcome = self._uv.run([*arguments, *options], Path(scratch), self._variables)
                 if outcome.ok:

@@ -1,9 +1,7 @@
 """A lock on disk: a folder with environment.yml and conda-lock.yml."""
 
 import os
-import threading
 from collections.abc import Callable
-from importlib import import_module
 from pathlib import Path
 
 from envsmith.errors import InputError
@@ -66,22 +64,21 @@ def check_writable(folder: Path) -> None:
         raise InputError(f"cannot write the lock: {existing} is not a writable folder", hint=hint)
 
 
-def import_writer_meanwhile() -> None:
-    """Imports the lock's writer while Python waits for uv and py-rattler."""
-    threading.Thread(target=import_module, args=["envsmith.locks.conda_lock_writer"]).start()
-
-
-def write_lock(lock: Lock, folder: Path) -> None:
+def lock_files(lock: Lock, folder: Path) -> dict[Path, bytes | None]:
+    """What each file of the folder is to hold. None is a file that this lock does not have."""
     from envsmith.locks.conda_lock_writer import render_conda_lock
 
-    check_writable(folder)
     files = dict.fromkeys(side_files.FILE_NAMES) | {
         **{name: file.content for name, file in side_files.side_files(lock).items()},
         environment_file.FILE_NAME: environment_file.render_environment(lock, folder).encode(),
         conda_lock_file.FILE_NAME: render_conda_lock(lock, folder).encode(),
     }
-    for name, data in files.items():
-        path = folder / name
+    return {folder / name: data for name, data in files.items()}
+
+
+def write_lock(lock: Lock, folder: Path) -> None:
+    check_writable(folder)
+    for path, data in lock_files(lock, folder).items():
         if data is None:
             path.unlink(missing_ok=True)
         elif not path.exists() or path.read_bytes() != data:

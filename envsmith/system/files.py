@@ -63,11 +63,16 @@ def from_here(path: Path) -> Path:
     return path.relative_to(Path.cwd()) if path.is_relative_to(Path.cwd()) else path
 
 
+def temporaries_of(path: Path) -> list[Path]:
+    """What `replacing` is writing for this file, or left when it was killed."""
+    return list(path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"))
+
+
 @contextmanager
 def replacing(path: Path) -> Iterator[Path]:
     """A temporary name that becomes `path` if the block succeeds. Hard links to the old file keep it."""
     path.parent.mkdir(parents=True, exist_ok=True)
-    _remove_abandoned(path.parent.glob(f".{glob.escape(path.name)}.????????.tmp"))
+    _remove_abandoned(temporaries_of(path))
     temporary = path.with_name(f".{path.name}.{os.urandom(4).hex()}.tmp")
     try:
         yield temporary

@@ -1,1 +1,1 @@
-"""One adapter each for uv, py-rattler, conda-lock and git. What they say is parsed here, once."""
+"""One adapter each for uv, py-rattler and git. What they say is parsed here, once."""

@@ -35,7 +35,7 @@ from envsmith.building.verification import note_verification
 from envsmith.building.wiring import add_late_links, wiring_of
 from envsmith.errors import InputError
 from envsmith.hardware.detect.host import Host
-from envsmith.locks.folder import import_writer_meanwhile, write_lock
+from envsmith.locks.folder import write_lock
 from envsmith.locks.lock import Lock, describe_changes
 from envsmith.locks.pack_file import Pack
 from envsmith.model import Finding, Stack, Use
@@ -257,7 +257,6 @@ def _agree_to_replace(old: Environment, order: Order, confirm: Confirm, progress
 
 def _install_and_check(order: Order, settings: Settings, progress: Progress) -> tuple[Finding, ...]:
     lock, layout = order.lock, order.layout
-    import_writer_meanwhile()
     with order.pack.unpacked(settings.cache_dir) if order.pack else nullcontext() as files:
         warnings = install(lock, layout, settings, progress, files, thorough=order.check)
     write_activation(lock, layout, order.name)

@@ -9,7 +9,6 @@ from envsmith.errors import IndexOutOfReach, InputError
 from envsmith.locks.folder import (
     check_writable,
     has_lock,
-    import_writer_meanwhile,
     read_lock_and_edits,
     write_lock,
 )
@@ -227,7 +226,6 @@ class Locker:
         from envsmith.solving.solve import solve_lock
         from envsmith.workflows.carried_pins import carried_over
 
-        import_writer_meanwhile()
         matrix = matrix_for(request)
 
         def solve(chosen: Resolution) -> Lock:

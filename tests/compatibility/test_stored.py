@@ -21,8 +21,9 @@ def stored(request, any_python):
     return Path(shutil.copytree(request.param, "stored")).absolute()
 
 
+@pytest.mark.parametrize("stored", WHOLE_SETS[:1], indirect=True)
 def test_nothing_of_the_interface_is_gone(stored):
-    promised = set((stored / "interface.txt").read_text().splitlines())
+    promised = {line for each in WHOLE_SETS for line in (each / "interface.txt").read_text().splitlines()}
     assert len(promised) > 500
     assert sorted(promised - interface(stored)) == []
 

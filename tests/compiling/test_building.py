@@ -12,7 +12,7 @@ import pytest
 
 import envsmith as api
 from envsmith.binaries.fatbin import find_kernels
-from envsmith.binaries.linkage import read_search_path
+from envsmith.binaries.search_path import read_search_path
 from envsmith.building.intact import damaged_wheels
 from envsmith.locks.folder import read_lock
 from envsmith.solving.stand_ins import write_stand_ins

@@ -11,9 +11,7 @@ from envsmith.building.kernelspec import IPYKERNEL
 from envsmith.building.origin import Origin, read_origin
 from envsmith.building.places import is_writable
 from envsmith.errors import InputError
-from envsmith.locks import conda_lock_file, environment_file, side_files
-from envsmith.locks.conda_lock_writer import render_conda_lock
-from envsmith.locks.folder import check_writable, read_lock_and_edits
+from envsmith.locks.folder import check_writable, lock_files, read_lock_and_edits
 from envsmith.locks.inputs import changed_inputs, describe_inputs
 from envsmith.locks.lock import Lock
 from envsmith.locks.request import request_of
@@ -35,15 +33,6 @@ class Elsewhere:
     lock_folder: Path | None = None
     recipe: Path | None = None
     remarks: list[str] = field(default_factory=list)
-
-
-def lock_files(lock: Lock, folder: Path) -> dict[Path, bytes | None]:
-    files = dict.fromkeys(side_files.FILE_NAMES) | {
-        **{name: file.content for name, file in side_files.side_files(lock).items()},
-        environment_file.FILE_NAME: environment_file.render_environment(lock, folder).encode(),
-        conda_lock_file.FILE_NAME: render_conda_lock(lock, folder).encode(),
-    }
-    return {folder / name: data for name, data in files.items()}
 
 
 class Homes:
