@@ -27,13 +27,13 @@ RUNS = (
     "create --pack team/stored.pack -p env --no-verify",
     "create --pack team/stored.pack -p checked",
     "list",
-    "show ./env",
     "resolve --lock ./env --gpu none",
     "resolve --lock ./env --gpu V100",
     "drop ./env nothing",
     "cache size",
     "cache clean --dry-run",
     "verify ./env",
+    "show ./env",
     "export docker ./env -o docker",
     "export apptainer ./env -o apptainer",
     "remove ./env",
@@ -103,15 +103,15 @@ def answers(stored):
     for words in RUNS:
         ran = run_envsmith(*words.split(), "--json")
         yield f"{words} -> exit {ran.code}"
-        yield from (f"{words} -> {path}" for path in _keys(json.loads(ran.stdout), ""))
+        yield from (f"{words} -> {path}" for path in keys_of(json.loads(ran.stdout), ""))
 
 
-def _keys(value, path):
+def keys_of(value, path):
     if isinstance(value, dict) and value:
         for key, inner in value.items():
-            yield from _keys(inner, f"{path}.{'*' if path.endswith(_KEYED_BY_USERS) else key}")
+            yield from keys_of(inner, f"{path}.{'*' if path.endswith(_KEYED_BY_USERS) else key}")
     elif isinstance(value, list) and value and isinstance(value[0], dict):
         for inner in value:
-            yield from _keys(inner, f"{path}[]")
+            yield from keys_of(inner, f"{path}[]")
     elif value not in ([], {}):
         yield path

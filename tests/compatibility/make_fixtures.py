@@ -30,6 +30,9 @@ variables: {{TF_CPP_MIN_LOG_LEVEL: 1}}
 targets:
   laptop: {{gpu: none, platform: linux-64, glibc: 2.28}}
 """
+WITH_SMOKE = "version: 2\ntorch: 2.7\nsmoke: [python train.py, python test.py]\ntargets: {lab: {gpu: V100}}\n"
+FOLDER = "/the/stored/folder"
+"""Stands for the stored folder where a file holds its path."""
 CONFIG = """\
 cache_dir = "cache"
 envs_dir = "envs"
@@ -81,10 +84,17 @@ def store(folder, scratch):
         run_envsmith("pack", "--recipe", "stored", "-o", "stored.pack", **there)
         built = ("--target", "laptop", "-p", scratch / "env", "--no-verify")
         run_envsmith("create", "--recipe", "stored", *built, **there)
+        changed = run_envsmith("add", scratch / "env", "h5py", "--dry-run", "--json", **there)
+        run_envsmith("verify", scratch / "env", **there | {"code": 1})
     shutil.copytree(scratch / "env/.envsmith", folder / "environment")
+    (folder / "changed.json").write_text(changed.stdout)
+    (folder / "smoke.yml").write_text(WITH_SMOKE)
+    for file in (folder / "changed.json", *folder.glob("environment/*.json")):
+        file.write_text(file.read_text().replace(str(folder), FOLDER).replace(str(scratch), "/scratch"))
     machine = run_envsmith("detect", "--json", gpus="Tesla V100-PCIE-32GB:7.0,Tesla T4:7.5", code=0)
     (folder / "machine.json").write_text(machine.stdout)
-    os.chdir(scratch)
+    (scratch / "empty").mkdir()
+    os.chdir(scratch / "empty")
     (folder / "interface.txt").write_text("".join(f"{line}\n" for line in sorted(interface(folder))))
 
 

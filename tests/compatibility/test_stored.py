@@ -7,9 +7,10 @@ from pathlib import Path
 
 import pytest
 
+from envsmith.recipe.recipe import read_recipe
 from envsmith.system.settings import load_settings
-from tests.compatibility.interface import interface
-from tests.compatibility.make_fixtures import CHANNEL, serve_as_channel
+from tests.compatibility.interface import interface, keys_of
+from tests.compatibility.make_fixtures import CHANNEL, FOLDER, serve_as_channel
 from tests.mirror import PYTHON, Mirror, Packages
 
 WHOLE_SETS = sorted(path.parent for path in Path(__file__).parent.glob("stored/*/interface.txt"))
@@ -46,6 +47,11 @@ def test_the_recipe_reads_whole_and_its_lock_is_fresh(envsmith, stored):
         envsmith("lock", "--all", "--check", "--json", cwd=stored, code=0).json["locks"][0]["status"]
         == "fresh"
     )
+
+
+def test_a_recipe_with_smoke_commands_reads_whole():
+    file = Path(__file__).with_name("stored") / "0.2.0/smoke.yml"
+    assert read_recipe(file).smoke == ("python train.py", "python test.py")
 
 
 def test_the_machine_file_reads_whole(envsmith, stored):
@@ -92,8 +98,12 @@ def test_the_lock_builds(envsmith, stored, tmp_path):
 def test_the_pack_builds_and_the_environments_record_still_owns_it(envsmith, stored):
     build = ("create", "--pack", stored / "stored.pack", "-p", "env", "--no-verify", "--json")
     envsmith(*build, code=0)
+    digests = json.loads(Path("env/.envsmith/written.json").read_text())
     shutil.rmtree("env/.envsmith")
     shutil.copytree(stored / "environment", "env/.envsmith")
+    for noted in Path("env/.envsmith").glob("written.json"):
+        # The scripts hold their prefix, so the stored digests are of other bytes.
+        noted.write_text(json.dumps({path: digests[path] for path in json.loads(noted.read_text())}))
     assert envsmith("run", "./env", "python", "-c", SHOW, code=0).stdout == "2.0.0 1\n"
     assert [each["recipe"] for each in envsmith("list", "--json", code=0).json["environments"]] == ["stored"]
     assert envsmith(*build, code=0).json["environment"]["changed"] is False
@@ -107,6 +117,8 @@ def test_the_environment_can_be_shown_and_changed(envsmith, stored, packages, tm
     envsmith("create", "--pack", stored / "stored.pack", "-p", "env", "--no-verify", code=0)
     shutil.rmtree("env/.envsmith")
     shutil.copytree(stored / "environment", "env/.envsmith")
+    for origin in Path("env/.envsmith").glob("origin.json"):
+        origin.write_text(origin.read_text().replace(FOLDER, str(stored)))
     shown = envsmith("show", "./env", "--json", code=0).json
     assert (shown["request"]["pip"], shown["request"]["conda"]) == (["pandas"], ["tool"])
     assert shown["command"].startswith("envsmith create --") and not shown["drift"]["changed"]
@@ -115,5 +127,8 @@ def test_the_environment_can_be_shown_and_changed(envsmith, stored, packages, tm
         there = {"env": serve_as_channel(mirror, tmp_path), "cwd": stored, "code": 0}
         changed = envsmith("add", tmp_path / "env", "h5py", "--no-verify", "--json", **there).json
     assert changed["changes"] == ["+ h5py 3.0.0"]
+    for earlier in stored.glob("changed.json"):
+        assert set(keys_of(json.loads(earlier.read_text()), "")) <= set(keys_of(changed, ""))
+        assert shown["command"].startswith("envsmith create --recipe") and not shown["verification"]["passed"]
     assert "pip: [pandas, h5py]\n" in (stored / "recipes/stored.yml").read_text()
     envsmith("lock", "--all", "--check", cwd=stored, code=0)
