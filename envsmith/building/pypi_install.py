@@ -6,7 +6,7 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from packaging.utils import parse_wheel_filename
+from packaging.utils import canonicalize_name, parse_wheel_filename
 
 from envsmith.building.intact import damaged_wheels, linked_from, record_again, whole_copies
 from envsmith.building.layout import Layout
@@ -53,6 +53,7 @@ class PypiInstaller:
         self._elsewhere = [f"--prefix={into.prefix}"] if into else []
         self._lock, self._layout, self._thorough = lock, layout, thorough
         self._uv, self._variables = uv_for(lock.stack, settings), variables
+        self._has_failed = False
         self._cached = [each.name for each in lock.pypi if self._seems_cached(each)]
 
     @property
@@ -138,12 +139,21 @@ class PypiInstaller:
         with tempfile.TemporaryDirectory(prefix="envsmith-") as scratch:
             arguments = install_arguments(packages, self._layout.python, Path(scratch)) + self._elsewhere
             for options in attempts:
-                outcome = self._uv.run([*arguments, *options], Path(scratch), self._variables)
+                outcome = self._uv.run(
+                    [*arguments, *options, *self._again(packages)], Path(scratch), self._variables
+                )
                 if outcome.ok:
                     return
+                self._has_failed = True
                 failures[any(each.startswith("--exclude-newer") for each in options)] = outcome.tail
         # The attempt with no cut-off tells the real cause.
         raise explain_failure("installing PyPI packages", failures.get(False) or outcome.tail)
+
+    def _again(self, packages: Sequence[PypiPackage]) -> list[str]:
+        """uv leaves a wheel that it failed on half installed, and would then take it for whole."""
+        infos = self._site_packages.glob("*.dist-info") if self._has_failed else ()
+        present = {canonicalize_name(info.name.partition("-")[0]) for info in infos}
+        return [f"--reinstall-package={each.name}" for each in packages if each.name in present]
 
 
 def redact_origins(site_packages: Path) -> None:

@@ -77,7 +77,9 @@ def start(envsmith, mirror, tmp_path, monkeypatch):
         monkeypatch.setenv(name, str(value))
     measure_this_python(folder / "data")
     there = {"cwd": folder, "code": 0}
-    envsmith("create", *CPU, "-p", "env", "-o", "locks/tf1.14-cuda10.0", "--no-verify", **there)
+    mirror.packages.wheel("tqdm", "1.0")
+    made = ("-p", "env", "-o", "locks/tf1.14-cuda10.0", "--pip", "tqdm", "--pip", "pandas", "--no-verify")
+    envsmith("create", *CPU, *made, **there)
     write({"env/bin/pip": "#!/bin/sh"}, folder)
     for place in ("venv", "miniconda3/envs/old", *(f"envs/{name}" for name in NAMED)):
         shutil.copytree(folder / "env", folder / place, symlinks=True)
@@ -105,8 +107,10 @@ def test_every_command_in_the_manual(start, tmp_path, half):
         done = subprocess.run(example, shell=True, cwd=folder, env=env, capture_output=True, text=True)
         command = re.search(r"envsmith (\w+)", example)[1]
         finds_faults = command in ("verify", "diagnose") and done.returncode == 1
+        # The environments here are for the CPU, and for this Python alone.
+        refuses = done.returncode == 3 and re.match(r"envsmith (resolve --lock|upgrade .*--tf)", example)
         lacks_packages = done.returncode == 4 and re.search(LACKING, done.stdout + done.stderr)
-        if not (done.returncode == 0 or finds_faults or lacks_packages):
+        if not (done.returncode == 0 or finds_faults or refuses or lacks_packages):
             failures[example] = done.stderr[-400:]
     assert not failures, json.dumps(failures, indent=1)
 

@@ -106,4 +106,4 @@ def test_a_project_keeps_its_release_on_the_way_out(envsmith):
     ).json
     assert (answer["stack"]["tensorflow"], answer["stack"]["runs_on"]) == ("1.13.1", "2.5.3")
     (change,) = (each["message"] for each in answer["warnings"] if each["code"] == "pin-must-change")
-    assert change.startswith("numpy==1.16.2 gives way") and "runs on 2.5.3, which requires numpy" in change
+    assert change.startswith("numpy==1.16.2 is changed") and "runs on 2.5.3, which requires numpy" in change

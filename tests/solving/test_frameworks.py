@@ -295,10 +295,14 @@ def test_a_dependency_without_code_for_the_gpu_is_refused(envsmith, beside_tenso
     mirror.packages.upload("torch", torch_wheel(tmp_path, "2.16.0"))
     options = ("lock", *beside_tensorflow, "--gpu", "V100", "--json", "--pip")
     ran = envsmith(*options, "needs-new", code=3)
-    assert "PyTorch 2.16.0: Its kernels start at 7.5" in said(ran.json["reasons"], "gpu-too-old")
+    assert "PyTorch 2.16.0: Its kernels start at compute capability 7.5" in said(
+        ran.json["reasons"], "gpu-too-old"
+    )
     assert not Path("locks").exists()
     by_url = torch_wheel(tmp_path, "2.16.0+cu132")
-    assert "start at 7.5" in said(envsmith(*options, by_url, code=3).json["reasons"], "gpu-too-old")
+    assert "start at compute capability 7.5" in said(
+        envsmith(*options, by_url, code=3).json["reasons"], "gpu-too-old"
+    )
 
 
 def test_a_framework_that_the_verdict_is_not_about_is_named(envsmith, beside_tensorflow, mirror, tmp_path):
@@ -329,4 +333,4 @@ def test_a_scan_replaces_a_declared_variant_by_its_measurement(envsmith, torch_i
     assert envsmith("resolve", *ON_V100, "--json", code=0).json["stack"]["evidence"] == "declared"
     envsmith("matrix", "scan", "--torch", TORCH, "--platform", "linux-64", code=0)
     refusal = envsmith("resolve", "--torch", f"{TORCH}+cu126", *ON_V100[2:], "--json", code=3).json
-    assert "start at 7.5" in said(refusal["reasons"], "gpu-too-old")
+    assert "start at compute capability 7.5" in said(refusal["reasons"], "gpu-too-old")

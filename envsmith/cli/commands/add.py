@@ -13,7 +13,6 @@ from envsmith.spelling.commands import add_words
 EXAMPLES = output.examples(
     "envsmith add mine tqdm 'pandas<2'",
     "envsmith add mine --conda ffmpeg",
-    "envsmith add mine -e ./my-project",
     "envsmith add mine --installed",
 )
 

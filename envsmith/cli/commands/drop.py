@@ -8,7 +8,7 @@ from envsmith.cli import output
 from envsmith.cli.changes import ChangeOptions, run_change
 from envsmith.cli.options import EnvironmentReference, grouped
 
-EXAMPLES = output.examples("envsmith drop mine tqdm ffmpeg", "envsmith drop mine pandas --dry-run")
+EXAMPLES = output.examples("envsmith drop mine tqdm", "envsmith drop mine pandas --dry-run")
 
 
 @grouped

@@ -31,7 +31,7 @@ class Refused(IncompatibleError):
     def __init__(self, resolution: Resolution) -> None:
         reasons = "".join(f"\n  {reason.message}" for reason in resolution.reasons)
         ways = "".join(f"\n  {way.summary}" for way in resolution.alternatives)
-        hint = f"what would work:{ways}" if ways else "leave that package out, or give it its own environment"
+        hint = f"what would work:{ways}" if ways else "ask for another release, or use another environment"
         super().__init__(resolution.summary + reasons, hint=hint)
 
 
