@@ -7,25 +7,23 @@ from pathlib import Path
 from envsmith.building import transaction
 from envsmith.building.environment import OWN_FOLDER, Environment, read_environment
 from envsmith.building.kernelspec import IPYKERNEL, register_kernelspec
-from envsmith.building.origin import Origin, read_origin, write_origin
 from envsmith.building.places import absolute_prefix, prefix_for
 from envsmith.errors import InputError, NotInstalled
 from envsmith.hardware.detect.host import Host, detect_host
 from envsmith.locks.folder import read_lock_and_edits
 from envsmith.locks.lock import Lock
 from envsmith.locks.pack_file import Pack
-from envsmith.model import Code, Json, Note, Request, Resolution, Stack, Target
+from envsmith.model import Code, Json, Note, Request, Resolution, Stack
 from envsmith.resolver.resolve import judge_stack
-from envsmith.spelling.commands import command_for
 from envsmith.system.progress import Progress
 from envsmith.system.settings import Settings
-from envsmith.system.shell import command_line
 from envsmith.workflows import locks
 from envsmith.workflows.arrivals import arrival_warnings, objections_to
 from envsmith.workflows.asking import Aim, Asked
 from envsmith.workflows.build import Built, Confirm, Order, build_order, check_prefix, verify_built
 from envsmith.workflows.host import as_seen_here, check_host
 from envsmith.workflows.lock_choice import LockChoice
+from envsmith.workflows.origins import kept_origin, note_request, note_source
 from envsmith.workflows.resolving import current_matrix, resolve_request
 from envsmith.workflows.unbuilt import lock_without_source
 
@@ -39,6 +37,11 @@ class Placement:
     lock_folder: Path | None = None
     kernelspec: bool = False
     check: bool = True
+
+    @property
+    def words(self) -> list[str]:
+        """The options that say where."""
+        return ["-n", self.name] if self.name else ["-p", str(self.prefix)] if self.prefix else []
 
 
 @dataclass(frozen=True, kw_only=True)
@@ -116,7 +119,11 @@ class Creator:
                 locked, request = lock_without_source(error, locked.lock, request, target, locker)
             else:
                 folder = choice.store(order.lock, self.progress, solved=locked.solved)
-                self._note_request(order, wanted, target, folder, created)
+                is_users = self.placement.lock_folder or not (recipe and recipe.read_only)
+                assert created.built
+                note_request(
+                    created.built, wanted, target, self.placement.words, folder if is_users else None
+                )
                 return replace(created, lock_folder=folder)
 
     def of_another_stack(self, asked: Asked, aim: Aim) -> Environment | None:
@@ -138,7 +145,7 @@ class Creator:
         lock, edits = read_lock_and_edits(folder)
         message = f"In {folder}, {' and '.join(edits)}. What conda-lock.yml lists is built."
         created = self.from_lock(lock, (Note(code="lock-edited", message=message),) if edits else ())
-        self._note_source(created, "--lock", folder)
+        note_source(created.built, ["--lock", str(folder), *self.placement.words])
         return replace(created, lock_folder=folder)
 
     def from_pack(self, path: Path) -> Created:
@@ -146,7 +153,7 @@ class Creator:
         check_host(pack.lock.stack, pack.lock.target, detect_host(with_gpus=False))
         pack.check_hashes(self.progress)
         created = self.from_lock(pack.lock, pack=pack)
-        self._note_source(created, "--pack", path)
+        note_source(created.built, ["--pack", str(path), *self.placement.words])
         return created
 
     def from_lock(self, lock: Lock, warnings: tuple[Note, ...] = (), pack: Pack | None = None) -> Created:
@@ -158,38 +165,8 @@ class Creator:
         resolution = _resolution_of(lock, warnings)
         name = self.placement.name or lock.name
         order = Order(lock=lock, prefix=self._free_prefix(name, lock.stack), name=name, pack=pack)
-        order = replace(order, origin=_kept_origin(order))
+        order = replace(order, origin=kept_origin(order))
         return self._build_and_verify(order, resolution, host, for_here=True)
-
-    def _note_request(
-        self, order: Order, asked: Asked, target: Target, lock_folder: Path | None, created: Created
-    ) -> None:
-        request, recipe, noted = asked.request, asked.recipe, read_origin(order.prefix)
-        made_by = f"{command_for('create', request, request, target)} {self._place()}".strip()
-        is_foreign = bool(recipe and recipe.read_only)
-        origin = Origin(
-            commands=noted.commands if noted and created.built and not created.built.changed else (made_by,),
-            folder=(request.folder or Path()).absolute(),
-            lock_folder=None
-            if is_foreign and not self.placement.lock_folder
-            else lock_folder and lock_folder.absolute(),
-            recipe=recipe.path if recipe and not is_foreign else None,
-            glibc=target.glibc,
-            frameworks_apart=order.frameworks_apart,
-        )
-        if origin != noted:
-            write_origin(order.prefix, origin)
-
-    def _note_source(self, created: Created, option: str, source: Path) -> None:
-        assert created.built
-        prefix = created.built.environment.prefix
-        if created.built.changed and not read_origin(prefix):
-            made_by = f"{command_line(['envsmith', 'create', option, source])} {self._place()}".strip()
-            write_origin(prefix, Origin(commands=(made_by,)))
-
-    def _place(self) -> str:
-        options = {"-n": self.placement.name, "-p": self.placement.prefix}
-        return command_line(word for pair in options.items() if pair[1] for word in pair)
 
     def _free_prefix(self, name: str, stack: Stack) -> Path:
         """Checked early, so that nobody waits for a solve only to hear that the prefix is taken."""
@@ -211,15 +188,6 @@ class Creator:
         built = verify_built(built, order, host, self.progress)
         kernelspec = register_kernelspec(built.environment) if self.placement.kernelspec else None
         return Created(resolution=resolution, built=built, kernelspec=kernelspec)
-
-
-def _kept_origin(order: Order) -> Origin | None:
-    """An environment that is built again from its own lock still comes from where it did."""
-    with suppress(InputError):
-        old, origin = read_environment(order.prefix), read_origin(order.prefix)
-        if old and origin and old.lock.inputs == order.lock.inputs and old.lock.same_environment(order.lock):
-            return origin
-    return None
 
 
 def _with_ipykernel(asked: Asked) -> Asked:
