@@ -34,6 +34,7 @@ POSIX_ONLY = [
     "real",
     "hardware/slurm",
     "binaries/test_binaries.py",
+    "binaries/test_search_path.py",
     "scanning",
 ]
 POSIX_ONLY += [

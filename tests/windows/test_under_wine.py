@@ -61,7 +61,7 @@ def test_1_14_on_the_cpu_from_building_to_removal(windows):
     assert [each["name"] for each in windows.envsmith("list", "--json").json["environments"]] == [prefix.name]
 
     (added,) = windows.envsmith("add", prefix.name, "tabulate", "--json").json["changes"]
-    windows.envsmith("run", prefix.name, "--", "tabulate", "--help")
+    windows.envsmith("run", prefix.name, "--", "python", "-m", "tabulate", "--help")
     assert "tabulate" in (windows.folder / "old.yml").read_text(encoding="utf-16")
     assert windows.envsmith("show", prefix.name, "--json").json["drift"] == {"added": [], "changed": []}
     assert windows.envsmith("drop", prefix.name, "tabulate", "--json").json["changes"] == [f"-{added[1:]}"]
