@@ -100,5 +100,9 @@ def _copy_envsmith(build: Path) -> None:
     """envsmith is on no index, so this very copy builds the image, with the libraries that it has here."""
     shutil.copytree(Path(__file__).parents[1], build / "envsmith", ignore=_LEFT_BEHIND)
     shutil.copytree(shipped("matrices"), build / "envsmith" / "matrices", dirs_exist_ok=True)
-    needed = [each.name for each in map(Requirement, requires("envsmith") or ()) if not each.marker]
-    write_text(build / "requirements.txt", "".join(f"{name}=={version(name)}\n" for name in needed))
+    needed = [
+        each for each in map(Requirement, requires("envsmith") or ()) if "extra" not in str(each.marker)
+    ]
+    # One with a marker may be needed only by the image's Python, so it has no version here.
+    lines = [str(each) if each.marker else f"{each.name}=={version(each.name)}" for each in needed]
+    write_text(build / "requirements.txt", "".join(f"{line}\n" for line in lines))
