@@ -27,7 +27,7 @@ def test_a_build_folder_holds_all_that_it_needs(envsmith, mirror, tmp_path, engi
         [tmp_path / "moved/build/packages/mine/source"],
     )
     needed = Path("moved/build/requirements.txt").read_text()
-    assert "backports.tarfile" in needed and "pytest" not in needed
+    assert re.search(r"backports.tarfile.*python_full_version", needed) and "pytest" not in needed
     assert Path("moved/notes.txt").exists() and Path("moved/build/envsmith/matrices/gpus.csv").exists()
     subprocess.run([tool("shellcheck"), "moved/build/build.sh", "moved/checks/check.sh"], check=True)
 
