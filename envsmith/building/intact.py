@@ -25,7 +25,7 @@ def damaged_wheels(site_packages: Path, names: Collection[str], *, thorough: boo
     """Those of `names` with a file that is gone or has another size, or, if `thorough`, another hash."""
     if not names:
         return []
-    records = {_name_of(info): _rows(info / "RECORD") for info in site_packages.glob("*.dist-info")}
+    records = {distribution_of(info): _rows(info / "RECORD") for info in site_packages.glob("*.dist-info")}
     # Where two wheels bring one file, the later one wins.
     claims = Counter(path for rows in records.values() for path, _, _ in rows)
 
@@ -50,7 +50,7 @@ def whole_copies(unpacked: Iterable[Path]) -> set[FileId]:
 
 def linked_from(copies: Collection[FileId], site_packages: Path) -> set[str]:
     """The installed wheels whose files are hard links to one of `copies`."""
-    return {_name_of(info) for info in site_packages.glob("*.dist-info") if _id_of(info) in copies}
+    return {distribution_of(info) for info in site_packages.glob("*.dist-info") if _id_of(info) in copies}
 
 
 def record_again(file: Path, site_packages: Path) -> None:
@@ -64,7 +64,7 @@ def record_again(file: Path, site_packages: Path) -> None:
             write_text(record, after)
 
 
-def _name_of(info: Path) -> str:
+def distribution_of(info: Path) -> str:
     return canonicalize_name(info.name.partition("-")[0])
 
 

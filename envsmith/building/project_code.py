@@ -7,9 +7,8 @@ import os
 from collections.abc import Iterator
 from pathlib import Path, PurePosixPath
 
-from packaging.utils import canonicalize_name
-
 from envsmith.building.environment import OWN_FOLDER, record_path
+from envsmith.building.intact import distribution_of
 from envsmith.building.inventory import recorded_files
 from envsmith.building.layout import Layout
 from envsmith.locks.inputs import digest
@@ -78,7 +77,7 @@ def _sources(package: PypiPackage, lock: Lock, layout: Layout) -> list[Path]:
 
 def _installed(name: str, layout: Layout) -> list[PurePosixPath]:
     for info in layout.site_packages.glob("*.dist-info"):
-        if canonicalize_name(info.name.partition("-")[0]) == name:
+        if distribution_of(info) == name:
             with contextlib.suppress(OSError, ValueError, csv.Error):
                 paths = (PurePosixPath(path) for path, _ in recorded_files(info))
                 return [path for path in paths if path.parts and path.parts[0] != info.name]

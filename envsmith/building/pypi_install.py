@@ -6,9 +6,9 @@ from collections.abc import Iterable, Sequence
 from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
-from packaging.utils import canonicalize_name, parse_wheel_filename
+from packaging.utils import parse_wheel_filename
 
-from envsmith.building.intact import damaged_wheels, linked_from, record_again, whole_copies
+from envsmith.building.intact import damaged_wheels, distribution_of, linked_from, record_again, whole_copies
 from envsmith.building.layout import Layout
 from envsmith.errors import InputError, ToolError
 from envsmith.locks.lock import Lock, PypiPackage
@@ -18,7 +18,7 @@ from envsmith.system.progress import Advance
 from envsmith.system.secrets import redact
 from envsmith.system.settings import Settings
 from envsmith.tools.reports import explain_failure
-from envsmith.tools.uv import cutoff_arguments, has_wheel, uv_cache
+from envsmith.tools.uv import cutoff_arguments, has_wheel, wheel_entries
 
 
 def check_local_packages(lock: Lock) -> None:
@@ -112,8 +112,7 @@ class PypiInstaller:
 
     def _unpacked(self, package: PypiPackage) -> list[Path]:
         """The folders in uv's cache that may hold this wheel."""
-        places = (f"wheels-*/{index}/{package.name}/{package.version}-*" for index in ("pypi", "index/*"))
-        found = (path for place in places for path in uv_cache(self._uv.settings).glob(place))
+        found = wheel_entries(package.name, package.version, self._uv.settings)
         return [path.resolve() for path in found if path.is_dir()]
 
     def _install_whole(self, packages: Sequence[PypiPackage], attempts: list[list[str]]) -> None:
@@ -152,7 +151,7 @@ class PypiInstaller:
     def _again(self, packages: Sequence[PypiPackage]) -> list[str]:
         """uv leaves a wheel that it failed on half installed, and would then take it for whole."""
         infos = self._site_packages.glob("*.dist-info") if self._has_failed else ()
-        present = {canonicalize_name(info.name.partition("-")[0]) for info in infos}
+        present = {distribution_of(info) for info in infos}
         return [f"--reinstall-package={each.name}" for each in packages if each.name in present]
 
 

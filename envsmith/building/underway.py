@@ -15,6 +15,7 @@ from typing import Self
 
 from packaging.utils import canonicalize_name
 
+from envsmith.building.intact import distribution_of
 from envsmith.building.inventory import recorded_files
 from envsmith.building.layout import Layout
 from envsmith.locks.lock import CondaPackage, Lock, PypiPackage
@@ -59,7 +60,7 @@ class Underway:
                     yield from _of_conda(self.cache / layer / package.stem / "info", layout)
         names = {package.name for package in self.lock.pypi}
         for info in self.cache.glob("uv/archive-*/*/*.dist-info"):
-            if canonicalize_name(info.name.partition("-")[0]) in names:
+            if distribution_of(info) in names:
                 with contextlib.suppress(*_UNREADABLE):
                     yield from _of_wheel(info, layout)
 

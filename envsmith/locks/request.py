@@ -11,7 +11,7 @@ from envsmith.errors import InputError
 from envsmith.locks.lock import Lock, PypiPackage
 from envsmith.model import Leeway, Request
 from envsmith.released import FRAMEWORKS
-from envsmith.system.requirements import absolute_path, parse_pip
+from envsmith.system.requirements import absolute_path, parse_pip, unpinned
 from envsmith.system.safety import check_variable
 from envsmith.system.settings import CONDA_FORGE
 
@@ -43,12 +43,10 @@ def package_for(spec: str, request: Request, lock: Lock) -> PypiPackage | None:
     return None
 
 
-def _place(url: str) -> tuple[str, list[str]]:
-    """Without its login and its git revision."""
-    address, _, fragment = url.partition("#")
-    host, _, path = address.partition("://")[2].partition("/")
-    within = [part for part in fragment.split("&") if part.startswith("subdirectory=")]
-    return f"{host.rpartition('@')[2]}/{path.partition('@')[0]}", within
+def _place(url: str) -> tuple[str, str]:
+    """Without its scheme, its login and its git revision."""
+    repository, subdirectory = unpinned(url)
+    return repository.partition("://")[2].rpartition("@")[2], subdirectory
 
 
 def _read(lock: Lock, folder: Path | None) -> Request:

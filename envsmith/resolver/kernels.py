@@ -23,12 +23,12 @@ def targets(text: str) -> tuple[tuple[Capability, str], ...]:
 @cache
 def fit(group: Group, gpu: Capability) -> Fit:
     """Whether the group has machine code for the GPU, or else PTX that the driver can compile for it."""
-    if any(_runs(target, suffix or "f", gpu) for target, suffix in targets(group.code)):
+    if any(runs(target, suffix or "f", gpu) for target, suffix in targets(group.code)):
         return "code"
-    return "ptx" if any(_runs(target, suffix, gpu) for target, suffix in targets(group.ptx)) else None
+    return "ptx" if any(runs(target, suffix, gpu) for target, suffix in targets(group.ptx)) else None
 
 
-def _runs(target: Capability, suffix: str, gpu: Capability) -> bool:
+def runs(target: Capability, suffix: str, gpu: Capability) -> bool:
     if suffix == "a":
         return gpu == target
     # Machine code, and PTX with the suffix "f", runs only on later GPUs of the same major.

@@ -8,7 +8,7 @@ from envsmith.locks.lock import PypiPackage
 from envsmith.matrix.frameworks import framework_named
 from envsmith.model import Request, Stack
 from envsmith.system.credentials import with_credentials
-from envsmith.system.requirements import PipRequirement, parse_pip
+from envsmith.system.requirements import PipRequirement, parse_pip, unpinned
 from envsmith.system.secrets import redact
 
 
@@ -48,19 +48,10 @@ def requirement_line(parsed: PipRequirement, kept: list[PypiPackage]) -> str:
     if place is None:
         return str(parsed.requirement)
     for package in kept:
-        if package.kind == "git" and _unpinned(package.url) == _unpinned(redact(place)):
-            repository, subdirectory = _unpinned(place)
+        if package.kind == "git" and unpinned(package.url) == unpinned(redact(place)):
+            repository, subdirectory = unpinned(place)
             place = f"{repository}@{package.commit}{subdirectory}"
     place = with_credentials(place)
     extras = f"[{','.join(parsed.extras)}]" if parsed.extras else ""
     line = f"{parsed.name}{extras} @ {place}" if parsed.name else f"{place}{extras}"
     return ("-e " if parsed.editable else "") + line + (f" ; {parsed.marker}" if parsed.marker else "")
-
-
-def _unpinned(url: str) -> tuple[str, str]:
-    """A git URL's repository and subdirectory, without its revision."""
-    address, _, fragment = url.partition("#")
-    scheme, _, rest = address.partition("://")
-    host, _, path = rest.partition("/")
-    subdirectory = [f"#{part}" for part in fragment.split("&") if part.startswith("subdirectory=")]
-    return f"{scheme}://{host}/{path.partition('@')[0]}", "".join(subdirectory)

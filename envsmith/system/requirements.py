@@ -134,6 +134,15 @@ def check_channel(name: str, folder: Path | None = None) -> Path | None:
     return None
 
 
+def unpinned(url: str) -> tuple[str, str]:
+    """A git URL's repository and subdirectory, without its revision."""
+    address, _, fragment = url.partition("#")
+    scheme, _, rest = address.partition("://")
+    host, _, path = rest.partition("/")
+    subdirectory = [f"#{part}" for part in fragment.split("&") if part.startswith("subdirectory=")]
+    return f"{scheme}://{host}/{path.partition('@')[0]}", "".join(subdirectory)
+
+
 def absolute_path(text: str, folder: Path | None) -> Path:
     """A path as typed on any system, with its symlinks left as they are."""
     typed = os.path.expanduser(text.replace("\\", "/"))  # noqa: PTH111 (Path's raises on an unknown user)

@@ -5,7 +5,7 @@ import math
 import os
 import re
 import tempfile
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import AbstractContextManager
 from dataclasses import dataclass, replace
 from datetime import date
@@ -123,8 +123,13 @@ def uv_cache(settings: Settings) -> Path:
 
 def has_wheel(name: str, version: str, settings: Settings) -> bool:
     """Whether uv's cache seems to hold that version. Good enough to estimate the space that a build needs."""
-    places = (f"wheels-*/{index}/{name}/{version}-*.http" for index in ("pypi", "index/*"))
-    return any(any(uv_cache(settings).glob(place)) for place in places)
+    return any(entry.suffix == ".http" for entry in wheel_entries(name, version, settings))
+
+
+def wheel_entries(name: str, version: str, settings: Settings) -> Iterator[Path]:
+    """What uv's cache has of that version: its notes, and links to the unpacked wheels."""
+    places = (f"wheels-*/{index}/{name}/{version}-*" for index in ("pypi", "index/*"))
+    return (path for place in places for path in uv_cache(settings).glob(place))
 
 
 def cutoff_arguments(cutoff: date | None, lifted: Mapping[str, date | None]) -> list[str]:

@@ -11,6 +11,7 @@ from envsmith.matrix.variants import CPU
 from envsmith.model import Capability, Note, Request, Target
 from envsmith.released import FRAMEWORKS
 from envsmith.resolver.judgement import judge
+from envsmith.resolver.kernels import runs
 from envsmith.system.prose import listed
 from envsmith.workflows.resolving import current_matrix, objections
 
@@ -70,7 +71,7 @@ def _uncompiled(lock: Lock, target: Target) -> Iterator[Note]:
     built = {Capability.parse(each.removesuffix("+PTX")): "+PTX" in each for each in compiler.architectures}
     for gpu in dict.fromkeys(target.gpus):
         own = gpu.compute_capability
-        if not any(own >= each and (has_ptx or own.major == each.major) for each, has_ptx in built.items()):
+        if not any(runs(each, "" if has_ptx else "f", own) for each, has_ptx in built.items()):
             names, architectures = listed(lock.compiled), listed(compiler.architectures)
             message = (
                 f"The lock compiles {names} for compute capability {architectures}, and {gpu.name} has {own}."

@@ -114,7 +114,7 @@ def resolve_lock(place: Path, target: Target, settings: Settings) -> Resolution:
             evidence=anew.stack.evidence,
         )
         ways = (same,)
-    return replace(answer, alternatives=tuple(_as_relock(way, request, lock, place) for way in ways))
+    return replace(answer, alternatives=tuple(_as_relock(way, request, lock) for way in ways))
 
 
 def folder_for(lock: Lock, target: Target) -> Path:
@@ -123,7 +123,7 @@ def folder_for(lock: Lock, target: Target) -> Path:
     return Path("locks", re.sub(r"[^\w.]+", "-", f"{lock.name}-for-{gpus.lower()}").strip("-"))
 
 
-def _as_relock(way: Alternative, original: Request, lock: Lock, place: Path) -> Alternative:
+def _as_relock(way: Alternative, original: Request, lock: Lock) -> Alternative:
     assert way.request and way.target
     request, target = way.request, way.target
     if way.kind == "source-build":

@@ -4,10 +4,9 @@ import json
 from dataclasses import replace
 from pathlib import Path
 
-from packaging.utils import canonicalize_name
-
 from envsmith.building.compiling.backend import build_variables
 from envsmith.building.compiling.wheels import WheelMaker, to_compile
+from envsmith.building.intact import distribution_of
 from envsmith.building.layout import Layout
 from envsmith.building.pypi_install import PypiInstaller
 from envsmith.locks.lock import Lock, PypiPackage
@@ -43,7 +42,7 @@ def install_sources(
 def _mark_editable(name: str, folder: Path, layout: Layout) -> None:
     """As an installer does, for `pip list` and `verify`."""
     for info in layout.site_packages.glob("*.dist-info"):
-        if canonicalize_name(info.name.partition("-")[0]) == name:
+        if distribution_of(info) == name:
             origin = {"url": folder.as_uri(), "dir_info": {"editable": True}}
             write_text(info / "direct_url.json", json.dumps(origin))
             record = (info / "RECORD").read_text(encoding="utf-8")
